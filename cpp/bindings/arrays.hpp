@@ -1,0 +1,82 @@
+// Views of NumPy arrays, and the declarations that the binding files share. These files are
+// compiled once for all instruction sets, so they include no header that uses vectors.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "parzen/support/matrix.hpp"
+#include "parzen/support/sample.hpp"
+
+namespace parzen::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+using Array = py::array_t<double>;
+using Packed = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+// An aligned float64 array of shape (n,) or (n, d).
+inline Table table_of(const py::array& array) {
+  constexpr py::ssize_t kSize = sizeof(double);
+  const py::ssize_t axes = array.ndim();
+  if (!Array::check_(array) || axes < 1 || axes > 2 ||
+      !(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_)) {
+    throw py::type_error("expected an aligned float64 array with one or two axes");
+  }
+  if (array.shape(0) > 0x7FFFFFFF)
+    throw py::value_error("at most 2**31 - 1 points fit in one call");
+  return {static_cast<const double*>(array.data()), size_t(array.shape(0)),
+          axes == 2 ? size_t(array.shape(1)) : 1, array.strides(0) / kSize,
+          axes == 2 ? array.strides(1) / kSize : 1};
+}
+
+inline const double* data_of(const std::optional<Packed>& array) {
+  return array ? array->data() : nullptr;
+}
+
+inline Matrix matrix_of(const py::array& array) {
+  const Table table = table_of(array);
+  Matrix matrix(table.rows);
+  if (table.dim != table.rows) throw py::value_error("expected a square matrix");
+  for (size_t i = 0; i < matrix.entries.size(); ++i)
+    matrix.entries[i] = table(i / table.dim, i % table.dim);
+  return matrix;
+}
+
+inline Packed array_of(const Matrix& matrix) {
+  Packed array({matrix.dim, matrix.dim});
+  std::copy(matrix.entries.begin(), matrix.entries.end(), array.mutable_data());
+  return array;
+}
+
+template <class Call>
+auto without_gil(const Call& call) {
+  const py::gil_scoped_release release;
+  return call();
+}
+
+// A new array, filled by fill(data) without the GIL.
+template <class Fill>
+Packed filled(py::array::ShapeContainer shape, const Fill& fill) {
+  Packed array(std::move(shape));
+  double* data = array.mutable_data();
+  without_gil([&] { fill(data); });
+  return array;
+}
+
+// A sample with the arrays that it refers to.
+struct OwnedSample {
+  py::array points;
+  std::optional<Packed> weights;
+  Sample sample;
+};
+
+void bind_support(py::module_& module);
+void bind_estimate(py::module_& module);
+void bind_bandwidth(py::module_& module);
+
+}  // namespace parzen::bindings

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "bindings/arrays.hpp"
+#include "parzen/estimate/estimate.hpp"
+
+namespace parzen::bindings {
+
+// An estimate with the sample that it refers to.
+struct OwnedEstimate {
+  py::object sample;
+  Estimate estimate;
+
+  OwnedEstimate(py::object owner, const Sample& of, Settings settings)
+      : sample(std::move(owner)),
+        estimate(without_gil([&] { return Estimate(of, std::move(settings)); })) {}
+};
+
+}  // namespace parzen::bindings

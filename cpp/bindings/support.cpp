@@ -1,0 +1,41 @@
+#include "bindings/arrays.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen::bindings {
+namespace {
+
+void poll_signals() {
+  const py::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+OwnedSample make_sample(const py::array& points, const std::optional<Packed>& weights, bool copy) {
+  const Table table = table_of(points);
+  if (weights && size_t(weights->size()) != table.rows) throw py::value_error("one weight per row");
+  py::array kept = points;
+  if (copy) kept = py::array_t<double, py::array::f_style>({table.rows, table.dim});
+  auto* copy_to = copy ? static_cast<double*>(kept.mutable_data()) : nullptr;
+  const double* row_weights = data_of(weights);
+  return {kept, weights, without_gil([&] { return Sample(table, row_weights, copy_to); })};
+}
+
+}  // namespace
+
+void bind_support(py::module_& module) {
+  set_interrupt_poll(poll_signals);
+  module.def("thread_count", thread_count);
+  module.def("set_thread_cap", set_thread_cap);
+  module.def("cholesky", [](const py::array& symmetric) -> std::optional<Packed> {
+    const Matrix matrix = matrix_of(symmetric);
+    const auto root = without_gil([&] { return cholesky(matrix); });
+    return root ? std::optional(array_of(*root)) : std::nullopt;
+  });
+  py::class_<OwnedSample>(module, "Sample")
+      .def(py::init(&make_sample))
+      .def_readonly("points", &OwnedSample::points)
+      .def_property_readonly("finite", [](const OwnedSample& self) { return self.sample.finite; })
+      .def_property_readonly("low", [](const OwnedSample& self) { return self.sample.low; })
+      .def_property_readonly("high", [](const OwnedSample& self) { return self.sample.high; });
+}
+
+}  // namespace parzen::bindings

@@ -1,0 +1,191 @@
+#include "parzen/bandwidth/quartiles.hpp"
+
+#include "parzen/simd/vec.hpp"
+#include "parzen/support/buffer.hpp"
+#include "parzen/support/interval.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+struct Item {
+  double value, weight;
+  bool operator<(const Item& other) const { return value < other.value; }
+};
+
+// A stretch of the inverse distribution function, by weight from the left.
+struct Window {
+  double start, length;
+
+  // How much of it lies between two weights.
+  double overlap(double from, double to) const {
+    return std::max(0.0, std::min(to - start, length) - std::max(from - start, 0.0));
+  }
+};
+
+// The integral over `window` of the sorted items minus `origin`, where they start at `before`.
+double window_integral(Item* first, Item* last, double before, Window window, double origin) {
+  if (last - first <= 8) {
+    std::sort(first, last);
+    double integral = 0;
+    for (; first < last; before += first++->weight) {
+      const double overlap = window.overlap(before, before + first->weight);
+      if (overlap > 0) integral += overlap * (first->value - origin);
+    }
+    return integral;
+  }
+  // A three-way split about a median of three, without branches on the data.
+  const size_t count = size_t(last - first);
+  const auto probed = [&](size_t k) { return first[probe_row(k + count, count)].value; };
+  const double pivot =
+      std::clamp(probed(0), std::min(probed(1), probed(2)), std::max(probed(1), probed(2)));
+  const auto move_front = [&](Item* from, double& weight, const auto& test) {
+    Item* end = from;
+    for (Item* item = from; item < last; ++item) {
+      const Item moved = *item;
+      *item = *end, *end = moved;
+      end += test(moved.value);
+    }
+    for (; from < end; ++from) weight += from->weight;
+    return end;
+  };
+  double below = 0, equal = 0;
+  Item* middle = move_front(first, below, [&](double x) { return x < pivot; });
+  below += before;
+  double integral = 0;
+  if (window.start < below) integral += window_integral(first, middle, before, window, origin);
+  if (window.start + window.length <= below) return integral;
+  Item* rest = move_front(middle, equal, [&](double x) { return x == pivot; });
+  if (const double overlap = window.overlap(below, below + equal))
+    integral += overlap * (pivot - origin);
+  if (window.start + window.length <= below + equal) return integral;
+  return integral + window_integral(rest, last, below + equal, window, origin);
+}
+
+// The weight below an interval, and the items in it; those at either end are one item each.
+struct Bracketed {
+  double below = 0;
+  Item ends[2];
+  Buffer<Item> items;
+
+  void take(const Sample& sample, size_t axis, Rows rows, Interval bracket) {
+    double scratch[16 * kBlock], weights[16 * kBlock];
+    const double* x = fetch(sample.points, axis, rows, scratch);
+    fetch_weights(sample.weights, rows, weights);
+    Vec sums[3] = {0.0, 0.0, 0.0};
+    std::uint16_t starts[16 * kBlock / kLanes + 1], masks[16 * kBlock / kLanes + 1];
+    size_t found = 0;
+    for (size_t i = 0; i < rows.count; i += kLanes) {
+      const Vec value = load(x + i), weight = load(weights + i), low(bracket.low),
+                high(bracket.high);
+      sums[0] += where(value < low, weight);
+      sums[1] += where(value == low, weight);
+      sums[2] += where(value == high, weight);
+      starts[found] = std::uint16_t(i);
+      masks[found] = std::uint16_t(((value > low) & (value < high)).mask());
+      found += masks[found] != 0;
+    }
+    below += xsimd::reduce_add(sums[0]);
+    ends[0].weight += xsimd::reduce_add(sums[1]);
+    if (bracket.low < bracket.high) ends[1].weight += xsimd::reduce_add(sums[2]);
+    size_t size = items.size();
+    items.resize(size + found * kLanes);
+    for (size_t v = 0; v < found; ++v) {
+      for (unsigned mask = masks[v]; mask; mask &= mask - 1) {
+        const size_t i = starts[v] + size_t(std::ilogb(double(mask & -mask)));
+        items[size++] = {x[i], weights[i]};
+      }
+    }
+    items.resize(size);
+  }
+};
+
+Buffer<Item> items_of(const Sample& sample, size_t axis, size_t count) {
+  Buffer<Item> items(count);
+  for (size_t k = 0; k < count; ++k) {
+    const size_t row = count == sample.size() ? k : probe_row(k, sample.size());
+    items[k] = {sample.points(row, axis), sample.weight(row)};
+  }
+  return items;
+}
+
+// The value at a share of the items' weight.
+double value_at(Buffer<Item>& items, double share) {
+  double total = 0;
+  for (const Item& item : items) total += item.weight;
+  const Window point{share * total, total * 0x1p-40};
+  const double near =
+      window_integral(items.data(), items.data() + items.size(), 0, point, 0) / point.length;
+  // The nearest item, so that ties with it are recognised.
+  return std::min_element(
+             items.begin(), items.end(),
+             [&](Item a, Item b) { return std::abs(a.value - near) < std::abs(b.value - near); })
+      ->value;
+}
+
+}  // namespace
+
+std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double effective_size,
+                                     const std::vector<double>& shares, double origin) {
+  const size_t n = sample.size(), count = shares.size();
+  const double total = sample.total_weight, length = total / effective_size;
+  std::vector<double> results(count, kNaN);
+  const auto window = [&](size_t s) { return Window{shares[s] * (total - length), length}; };
+  const auto solve = [&](size_t s, Buffer<Item>& items, double before) {
+    results[s] =
+        window_integral(items.data(), items.data() + items.size(), before, window(s), origin) /
+        length;
+  };
+
+  if (n > 2048) {
+    // A subsample brackets each window, nearly always; one pass then gathers what is inside.
+    Buffer<Item> probes = items_of(sample, axis, size_t(std::pow(double(n), 2.0 / 3)));
+    const double margin =
+        2 * std::sqrt(double(n) / std::min(effective_size, double(n)) / double(probes.size())) +
+        1 / effective_size;
+    std::vector<Interval> brackets;
+    for (const double share : shares) {
+      brackets.push_back(
+          {share > margin ? value_at(probes, share - margin) : sample.low[axis],
+           share + margin < 0.999 ? value_at(probes, share + margin) : sample.high[axis]});
+    }
+    const Partition cut(n, 1 << 17, 32);
+    std::vector<Bracketed> parts(cut.parts() * count, {0, {{0, 0}, {0, 0}}, {}});
+    parallel_for(cut.parts(), 0.4 * double(n * count), [&](size_t part) {
+      for (size_t at = cut.begin(part); at < cut.end(part); at += 16 * kBlock) {
+        const Rows rows = Rows{cut.end(part)}.slice(at, 16 * kBlock);
+        for (size_t s = 0; s < count; ++s)
+          parts[part * count + s].take(sample, axis, rows, brackets[s]);
+      }
+    });
+    parallel_for(count, 0.2 * double(n * count), [&](size_t s) {
+      Buffer<Item> items{{brackets[s].low, 0}, {brackets[s].high, 0}};
+      double below = 0, inside = 0;
+      for (size_t part = 0; part < cut.parts(); ++part) {
+        const Bracketed& found = parts[part * count + s];
+        below += found.below;
+        for (size_t end = 0; end < 2; ++end) items[end].weight += found.ends[end].weight;
+        items.insert(items.end(), found.items.begin(), found.items.end());
+      }
+      for (const Item& item : items) inside += item.weight;
+      if (below <= window(s).start && window(s).start + length <= below + inside)
+        solve(s, items, below);
+    });
+  }
+  Buffer<Item> all;
+  for (size_t s = 0; s < count; ++s) {
+    if (!std::isnan(results[s])) continue;
+    if (all.empty()) all = items_of(sample, axis, n);
+    solve(s, all, 0);
+  }
+  return results;
+}
+
+double interquartile_range(const Sample& sample, size_t axis, double effective_size) {
+  Buffer<Item> probes = items_of(sample, axis, std::min<size_t>(sample.size(), 15));
+  const auto quartiles =
+      sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, value_at(probes, 0.5));
+  return quartiles[1] - quartiles[0];
+}
+
+}  // namespace parzen

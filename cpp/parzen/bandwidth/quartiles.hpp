@@ -1,0 +1,20 @@
+// Exact weighted quantiles of a sample, in linear time.
+#pragma once
+
+#include <vector>
+
+#include "parzen/support/sample.hpp"
+
+namespace parzen {
+
+// The quantile at share p of a sample of effective size n is the mean of its inverse distribution
+// function over a window of mass 1 / n that starts at p (1 - 1 / n). For equal weights this is
+// linear interpolation between order statistics, and counts act as repeated rows.
+//
+// Each is given as an offset from `origin`, so that differences keep their digits.
+std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double effective_size,
+                                     const std::vector<double>& shares, double origin);
+
+double interquartile_range(const Sample& sample, size_t axis, double effective_size);
+
+}  // namespace parzen

@@ -1,0 +1,201 @@
+#include "parzen/estimate/box_rules.hpp"
+
+#include <stdexcept>
+
+#include "parzen/kernels/norms.hpp"
+#include "parzen/kernels/profiles.hpp"
+
+namespace parzen {
+namespace {
+
+// The 12-point Gauss-Legendre rule's positive half.
+constexpr double kGaussNodes[] = {0.1252334085114689, 0.3678314989981802, 0.5873179542866175,
+                                  0.7699026741943047, 0.9041172563704749, 0.9815606342467192};
+constexpr double kGaussWeights[] = {0.2491470458134028, 0.2334925365383548, 0.2031674267230659,
+                                    0.1600783285433462, 0.1069393259953184, 0.0471753363865118};
+
+// Coordinate `axis` of kLanes lattice points from `first`, in (0, 1). Point i is the bit reversal
+// of i times (1, a, a^2, ...), Korobov's form, with a fixed shift.
+Vec lattice(size_t axis, size_t first) {
+  static const auto reversed = [] {
+    Buffer<double> all(BoxRule::kPoints, 0.0);
+    for (size_t i = 1; i < all.size(); ++i) all[i] = (all[i / 2] + double(i % 2)) / 2;
+    return all;
+  }();
+  std::uint16_t multiplier = 1;
+  for (size_t j = 0; j < axis; ++j) multiplier = std::uint16_t(multiplier * 17797u);
+  const double shift = (double(probe_row(axis, BoxRule::kPoints)) + 0.5) / BoxRule::kPoints;
+  const Vec x = xsimd::fma(load(&reversed[first]), Vec(double(multiplier)), Vec(shift));
+  return x - xsimd::floor(x);
+}
+
+// Makes a function on [0, 1] periodic, which lattice rules need.
+Vec tent(Vec x) { return 1.0 - xsimd::abs(x + x - 1.0); }
+
+// The u with P(Z > u) = p.
+Vec normal_above_inverse(Vec p) {
+  const Vec u = normal_tail_inverse(xsimd::max(xsimd::min(p, 1.0 - p), Vec(kSmallestNormal)));
+  return xsimd::select(p > Vec(0.5), -u, u);
+}
+
+// A point uniform on the unit sphere, or in more dimensions on a ray uniform over it.
+void direction(size_t dim, size_t first, Vec* out) {
+  if (dim > 3) {
+    for (size_t j = 0; j < dim; ++j) out[j] = normal_above_inverse(lattice(j, first));
+    return;
+  }
+  const auto [sine, cosine] = xsimd::sincos(lattice(0, first) * (2 * kPi));
+  Vec ring(1.0);
+  if (dim == 3) {
+    out[2] = 2.0 * tent(lattice(1, first)) - 1.0;
+    ring = xsimd::sqrt(1.0 - out[2] * out[2]);
+  }
+  out[0] = ring * cosine;
+  out[1] = ring * sine;
+}
+
+}  // namespace
+
+// With correlation cos t, the density times its differential is
+//   exp(-(h - k)^2 / (2 sin^2 t) - h k / (1 + cos t)) dt / (2 pi),
+// which is sharp near t = 0; so the panels shrink towards it.
+BivariateNormal::BivariateNormal(double correlation) : sign_(correlation < 0 ? -1 : 1) {
+  const double last = std::max(std::acos(std::min(std::abs(correlation), 1.0)), 1e-8);
+  for (double high = kPi / 2, low; high > last; high = low) {
+    low = std::max({last, high / 2, high - 0.35});
+    for (size_t k = 0; k < 12; ++k) {
+      const double t = (high + low) / 2 + (k % 2 ? 1 : -1) * kGaussNodes[k / 2] * (high - low) / 2;
+      nodes_.push_back({-kLog2E / (2 * std::sin(t) * std::sin(t)), -kLog2E / (1 + std::cos(t)),
+                        kGaussWeights[k / 2] * (high - low) / (4 * kPi)});
+    }
+  }
+}
+
+Vec BivariateNormal::operator()(Ends x, Ends y) const {
+  const auto marginal = [](Ends ends) {
+    return interval_mass<profiles::Gaussian>(ends.low, ends.high, ends.high - ends.low);
+  };
+  const Vec marginals[] = {marginal(x), marginal(y)};
+  const Vec most = xsimd::min(marginals[0], marginals[1]);
+  Vec mass = marginals[0] * marginals[1];
+  for (size_t corner = 0; corner < 4; ++corner) {
+    const Vec h = xsimd::clip(corner % 2 ? x.high : x.low, Vec(-50.0), Vec(50.0));
+    const Vec k = xsimd::clip(corner / 2 ? y.high : y.low, Vec(-50.0), Vec(50.0)) * sign_;
+    const Vec log2_term = xsimd::max(h * h, k * k) * (-kLog2E / 2);  // at any correlation
+    if (xsimd::all(log2_term < rough_log2(most) - 56.0)) continue;
+    const Vec square = (h - k) * (h - k), product = h * k;
+    Vec sum(0.0);
+    for (const Node& node : nodes_) {
+      sum += exp2(square * node.square + product * node.product) * node.weight;
+    }
+    mass += sum * (corner == 0 || corner == 3 ? sign_ : -sign_);
+  }
+  return xsimd::clip(mass, Vec(0.0), most);
+}
+
+size_t BoxRule::points_for(double share) const {
+  return size_t{1} << std::ilogb(std::clamp(2 * budget_ * share, 16.0, most_points_));
+}
+
+NormalRule::NormalRule(const Matrix& correlation) {
+  const std::optional<Matrix> root = cholesky(correlation);
+  if (!root)
+    throw std::invalid_argument("the bandwidth is too near singular to integrate over a box");
+  root_ = *root;
+  reach_ = 8.5, last_radius_ = 39;
+  budget_ = 1 << 18, most_points_ = 1 << 14;
+}
+
+double NormalRule::mass(const Interval* box, size_t first, size_t count) const {
+  Buffer<Vec> draws(root_.dim);
+  Vec sum(0.0);
+  for (size_t i = first; i < first + count; i += kLanes) {
+    Vec product(1.0);
+    for (size_t j = 0; j < root_.dim; ++j) {
+      Vec mean(0.0);
+      for (size_t k = 0; k < j; ++k) mean = xsimd::fma(draws[k], Vec(root_(j, k)), mean);
+      const double unit = 1 / root_(j, j);
+      const Vec low = (box[j].low - mean) * unit, high = (box[j].high - mean) * unit;
+      // Work in the upper tail, where probabilities keep their digits.
+      const Mask flip = -low > high;
+      const Vec beyond = normal_cdf(xsimd::select(flip, low, -high));
+      const Vec inside = normal_cdf(xsimd::select(flip, high, -low)) - beyond;
+      product *= inside;
+      if (j + 1 == root_.dim) break;
+      const Vec u = tent(lattice(j, i));
+      const Vec draw = normal_above_inverse(beyond + inside * xsimd::select(flip, 1.0 - u, u));
+      draws[j] = xsimd::select(flip, -draw, draw);
+    }
+    sum += product;
+  }
+  return xsimd::reduce_add(sum) / double(count);
+}
+
+RayRule::RayRule(const Kernel& kernel, const Matrix& shape, size_t axes)
+    : axes_(axes), slowness_(axes * kPoints), weights_(kPoints) {
+  const size_t d = kernel.dim;
+  tabulate_radii(kernel);
+  budget_ = 1 << 22, most_points_ = kPoints;
+  Buffer<Vec> ray(d);
+  for (size_t i = 0; i < kPoints; i += kLanes) {
+    direction(d, i, ray.data());
+    const auto length = [&](double p) {
+      return xsimd::sqrt(squared_norm(p, d, [&](size_t j) { return ray[j]; }));
+    };
+    // The cone around a direction holds mass in proportion to the unit ball's radius there, ^ d.
+    const Vec norm = length(kernel.norm);
+    const double typical = std::pow(double(d), 1 / kernel.norm - 0.5);
+    store(&weights_[i], integer_power(length(2) * typical / norm, d));
+    for (size_t a = 0; a < axes; ++a) {
+      Vec speed(1e-300);
+      for (size_t k = 0; k < d; ++k) speed += ray[k] * shape(a, k);
+      store(&slowness_[a * kPoints + i], norm / speed);
+    }
+  }
+}
+
+// The mass beyond each radius: the midpoint rule on r^(d - 1) k(r), from the outside in.
+void RayRule::tabulate_radii(const Kernel& kernel) {
+  const double d = double(kernel.dim);
+  const double spread = kernel.profile == Profile::kGaussian ? std::sqrt(d) : 3 * d;
+  reach_ = last_radius_ = kernel.reach(1e-10) + (kernel.compact() ? 0 : spread);
+  beyond_.assign(kRadii + 2, 0.0);
+  Buffer<double> shells(kRadii);
+  for (size_t i = 0; i < kRadii; ++i) shells[i] = (double(i) + 0.5) / kRadii;
+  for (size_t i = 0; i < kRadii; i += kLanes) {
+    const Vec share = load(&shells[i]), r2 = integer_power(share * reach_, 2);
+    const Vec value = with_profile(kernel.profile, [&](auto k) { return k.value(r2); });
+    store(&shells[i], value * integer_power(share, kernel.dim - 1));
+  }
+  for (size_t i = kRadii; i-- > 0;) beyond_[i] = beyond_[i + 1] + shells[i];
+  const double total = beyond_[0];
+  for (double& mass : beyond_) mass /= total;
+}
+
+Vec RayRule::mass_beyond(Vec radius) const {
+  const Vec place = xsimd::clip(radius * (kRadii / reach_), Vec(0.0), Vec(double(kRadii)));
+  const Vec node = xsimd::floor(place);
+  const auto index = xsimd::to_int(node);
+  const Vec inner = Vec::gather(beyond_.data(), index), outer = Vec::gather(&beyond_[1], index);
+  return xsimd::fma(outer - inner, place - node, inner);
+}
+
+double RayRule::mass(const Interval* box, size_t first, size_t count) const {
+  Vec sum(0.0), weight(0.0);
+  for (size_t i = first; i < first + count; i += kLanes) {
+    Vec enter(0.0), leave(reach_);
+    for (size_t a = 0; a < axes_; ++a) {
+      const Vec slowness = load(&slowness_[a * kPoints + i]);
+      const Vec low = slowness * box[a].low, high = slowness * box[a].high;
+      enter = xsimd::max(enter, xsimd::min(low, high));
+      leave = xsimd::min(leave, xsimd::max(low, high));
+    }
+    weight += load(&weights_[i]);
+    if (xsimd::none(enter < leave)) continue;
+    const Vec past_entry = xsimd::all(enter == Vec(0.0)) ? Vec(1.0) : mass_beyond(enter);
+    sum += load(&weights_[i]) * xsimd::max(past_entry - mass_beyond(leave), Vec(0.0));
+  }
+  return xsimd::reduce_add(sum) / xsimd::reduce_add(weight);
+}
+
+}  // namespace parzen

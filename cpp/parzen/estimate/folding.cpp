@@ -1,0 +1,296 @@
+#include "parzen/estimate/folding.hpp"
+
+#include <stdexcept>
+
+#include "parzen/kernels/profiles.hpp"
+#include "parzen/sum/scale.hpp"
+#include "parzen/support/buffer.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+[[noreturn]] void refuse_images() {
+  throw std::invalid_argument(
+      "the bandwidth is so wide for these bounds that a point has over 1,000,000 mirror or "
+      "periodic "
+      "images within the kernel's reach; use a smaller bandwidth, or boundary='truncate'");
+}
+
+// The radius at which the profile has fallen to 2^log2_level.
+Vec radius_at(Profile profile, Vec log2_level) {
+  return with_profile(profile, [&](auto k) {
+    if constexpr (k.kCompact) {
+      return Vec(1 + 1e-9);
+    } else {
+      return xsimd::sqrt(k.squared_radius(xsimd::max(-log2_level, Vec(0.0))));
+    }
+  });
+}
+
+}  // namespace
+
+// Finds the images of one request's points that are near enough to the sample to matter, and adds
+// their sums in large batches.
+class Folding::Images {
+ public:
+  // `radii` has each row's reach in bandwidths, and `floors` the size below which an image's sum
+  // need not be accurate relative to itself.
+  Images(const Folding& folding, const DensityRequest& request, const Unbounded& unbounded,
+         const double* radii, const double* floors)
+      : folding_(folding),
+        request_(request),
+        unbounded_(unbounded),
+        radii_(radii),
+        floors_(floors),
+        dim_(folding.domain_.size()),
+        copies_(dim_),
+        allowance_(kMostImages * double(request.rows.count)) {}
+
+  void add_all() {
+    choose_copies(0, request_.rows);
+    flush();
+  }
+
+ private:
+  void choose_copies(size_t axis, Rows rows) {
+    if (axis == dim_) return queue(rows);
+    copies_[axis] = 0;
+    choose_copies(axis + 1, rows);
+    const Axis along = folding_.domain_[axis];
+    if (!along.folds()) return;
+    const Mixture& mixture = folding_.mixture_;
+    const double extent = mixture.extent(axis), last = folding_.last_relevant(axis);
+    const Table x = request_.points.column(axis);
+    Buffer<RowIndex> near(rows.count);
+    for (const long step : {1, -1}) {
+      const double edge = step > 0 ? mixture.sample.high[axis] : mixture.sample.low[axis];
+      Rows left = rows;
+      for (long copy = step; left.count && along.has_copy(copy); copy += step) {
+        if (std::abs(copy) > 1 && double(std::abs(copy) - 1) * along.length() > last) break;
+        size_t kept = 0;
+        for (size_t i = 0; i < left.count; ++i) {
+          const size_t row = left[i];
+          near[kept] = RowIndex(row);
+          kept += (along.image(x(row, 0), copy) - edge) * double(step) <= radii_[row] * extent;
+        }
+        left = {kept, near.data()};
+        copies_[axis] = copy;
+        if (kept) choose_copies(axis + 1, left);
+      }
+    }
+    copies_[axis] = 0;
+  }
+
+  void queue(Rows rows) {
+    if (std::all_of(copies_.begin(), copies_.end(), [](long copy) { return copy == 0; })) return;
+    if ((allowance_ -= double(rows.count)) < 0) refuse_images();
+    const size_t first = rows_.size(), count = first + rows.count;
+    rows_.resize(count);
+    batch_floors_.resize(count);
+    points_.resize(count * dim_);
+    mirrored_.resize(request_.quantity == Quantity::kGradient ? count * dim_ : 0);
+    for (size_t i = 0; i < rows.count; ++i) {
+      rows_[first + i] = RowIndex(rows[i]);
+      batch_floors_[first + i] = floors_[rows[i]];
+    }
+    for (size_t j = 0; j < dim_; ++j) {
+      const Axis along = folding_.domain_[j];
+      const long copy = copies_[j];
+      for (size_t i = first; i < count; ++i) {
+        const double x = request_.points(rows_[i], j);
+        points_[i * dim_ + j] = copy ? along.image(x, copy) : x;
+        if (!mirrored_.empty()) mirrored_[i * dim_ + j] = along.mirrors(copy);
+      }
+    }
+    if (count >= 1 << 16) flush();
+  }
+
+  void flush() {
+    const size_t count = rows_.size(), width = mirrored_.empty() ? 1 : dim_;
+    if (count == 0) return;
+    checkpoint();
+    sums_.resize(count * width);
+    Buffer<RowIndex> skip(request_.skip ? count : 0);
+    for (size_t i = 0; i < skip.size(); ++i) skip[i] = request_.skip[rows_[i]];
+    unbounded_({Table::packed(points_.data(), count, dim_), Rows{count}, request_.quantity,
+                request_.tolerance, sums_.data(), batch_floors_.data(),
+                request_.skip ? skip.data() : nullptr});
+    const bool is_log = request_.quantity == Quantity::kLogDensity;
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t j = 0; j < width; ++j) {
+        double& total = request_.out[rows_[i] * width + j];
+        const double sum = sums_[i * width + j];
+        const bool reversed = !mirrored_.empty() && mirrored_[i * width + j];
+        total = is_log ? log_add(total, sum) : reversed ? total - sum : total + sum;
+      }
+    }
+    rows_.clear();
+  }
+
+  const Folding& folding_;
+  const DensityRequest& request_;
+  const Unbounded& unbounded_;
+  const double *radii_, *floors_;
+  const size_t dim_;
+  std::vector<long> copies_;
+  double allowance_;
+  Buffer<RowIndex> rows_;
+  Buffer<double> points_, batch_floors_, sums_;
+  Buffer<char> mirrored_;
+};
+
+Folding::Folding(const Mixture& mixture, const Domain& domain, const Sums& sums)
+    : mixture_(mixture), domain_(domain), sums_(sums) {
+  for (size_t j = 0; j < domain.size(); ++j) {
+    if (!domain[j].folds()) continue;
+    folds_ = true;
+    const double reach = mixture.kernel.reach(kEpsilon) * mixture.extent(j);
+    images_ *= 2 + 2 * reach / domain[j].length();
+  }
+  // Narrow kernels have few images near any one point, however many axes fold.
+  if (images_ / std::exp2(double(domain.size())) > kMostImages) refuse_images();
+}
+
+double Folding::last_relevant(size_t axis) const {
+  const bool is_product =
+      mixture_.dim() == 1 || (mixture_.kernel.is_normal() && mixture_.whitening.diagonal());
+  if (!is_product) return kInfinity;
+  // Each source has an image of the point within the axis's length.
+  return domain_[axis].length() + mixture_.kernel.reach(kEpsilon / images_) * mixture_.extent(axis);
+}
+
+void Folding::add_images(const DensityRequest& request, const Unbounded& unbounded) const {
+  const size_t dim = domain_.size();
+  const bool is_log = request.quantity == Quantity::kLogDensity;
+  const bool is_gradient = request.quantity == Quantity::kGradient;
+  Buffer<double> radii(request.points.rows), floors(request.points.rows);
+  const double* densities = request.out;
+  // An image is dropped if even the sample's whole weight at its distance would not matter.
+  double log2_share = std::log2(request.tolerance / images_ / mixture_.sample.total_weight) - 2;
+  if (is_gradient) {
+    unbounded({request.points, request.rows, Quantity::kDensity, request.tolerance, radii.data()});
+    densities = radii.data();
+    log2_share -= 30;  // the terms' slopes can be far smaller than their values
+  }
+  const double log_images = std::log(images_), per_image = 1 / images_;
+  parallel_ranges(request.rows.count, 1, [&](size_t begin, size_t end) {
+    for (size_t at = begin; at < end; at += kBlock) {
+      const Rows block = request.rows.slice(at, kBlock);
+      double scratch[kBlock], radius[kBlock];
+      const double* density = fetch(Table::packed(densities, 0), 0, block, scratch);
+      for (size_t i = 0; i < block.count; i += kLanes) {
+        const Vec level = sums_.scales().density.raw_level(load(density + i), is_log);
+        store(radius + i, radius_at(mixture_.kernel.profile, level + log2_share));
+      }
+      for (size_t i = 0; i < block.count; ++i) {
+        const size_t row = block[i];
+        double size = is_gradient ? kInfinity : request.out[row];
+        for (size_t j = 0; is_gradient && j < dim; ++j) {
+          size = std::min(size, std::abs(request.out[row * dim + j]));
+        }
+        floors[row] = is_log ? size - log_images : size * per_image;
+        // A smooth kernel's logarithm is infinite only past all reach of every image.
+        radii[row] = radius[i] < kInfinity ? radius[i] : 0;
+      }
+    }
+  });
+  Images(*this, request, unbounded, radii.data(), floors.data()).add_all();
+}
+
+void Folding::evaluate(const DensityRequest& request) const {
+  if (!folds_) return sums_.evaluate(request);
+  evaluate(request, [&](const DensityRequest& part) { sums_.evaluate(part); });
+}
+
+void Folding::evaluate(const DensityRequest& request, const Unbounded& unbounded) const {
+  if (!folds_) return unbounded(request);
+  DensityRequest part = request;
+  part.tolerance /= 2;
+  std::vector<RowIndex> extreme;
+  if (request.quantity == Quantity::kLogDensity) {
+    // Adding logarithms is slow, so it is kept for densities that a double cannot hold.
+    DensityRequest plain = request;
+    plain.quantity = Quantity::kDensity;
+    evaluate(plain, unbounded);
+    for (size_t at = 0; at < request.rows.count; at += kBlock) {
+      const Rows block = request.rows.slice(at, kBlock);
+      double scratch[kBlock], logs[kBlock];
+      const double* density = fetch(Table::packed(request.out, 0), 0, block, scratch);
+      for (size_t i = 0; i < block.count; i += kLanes)
+        store(logs + i, xsimd::log(load(density + i)));
+      for (size_t i = 0; i < block.count; ++i) {
+        if (!(std::abs(request.out[block[i]] = logs[i]) < 700))
+          extreme.push_back(RowIndex(block[i]));
+      }
+    }
+    part.rows = Rows::of(extreme);
+  }
+  if (part.rows.count == 0) return;
+  unbounded(part);
+  add_images(part, unbounded);
+}
+
+void Folding::evaluate(const MassRequest& request) const {
+  const Axis& axis = domain_[0];
+  if (!axis.bounded()) return sums_.evaluate(request);
+  const size_t count = request.rows.count;
+  const auto interval = [&](size_t i) {
+    const size_t row = request.rows[i];
+    return Interval{request.low ? request.low[row] : axis.low,
+                    request.high ? request.high[row] : axis.high};
+  };
+  Buffer<double> low(count), high(count), width(count), floor(count), mass(count),
+      total(count, 0.0);
+  const Interval data{mixture_.sample.low[0], mixture_.sample.high[0]};
+  const double extent = mixture_.extent(0), tolerance = request.tolerance / 2;
+  const double usual_reach = mixture_.kernel.reach(tolerance / images_ / 4 * kEpsilon) * extent;
+  const auto add_copy = [&](long copy) {
+    Buffer<RowIndex> near;
+    for (size_t i = 0; i < count; ++i) {
+      const Interval given = interval(i), image = axis.image(given, copy);
+      const double gap = std::max(image.low - data.high, data.low - image.high);
+      if (copy && !(gap <= usual_reach || total[i] < kEpsilon)) continue;
+      low[i] = image.low, high[i] = image.high, width[i] = given.high - given.low;
+      floor[i] = total[i] / images_;
+      near.push_back(RowIndex(i));
+    }
+    // An end that is infinite for every interval is cheaper left out.
+    const bool open_low = !request.low && !std::isfinite(axis.low);
+    const bool open_high = !request.high && !std::isfinite(axis.high);
+    const bool mirrored = axis.mirrors(copy);
+    sums_.evaluate({(mirrored ? open_high : open_low) ? nullptr : low.data(),
+                    (mirrored ? open_low : open_high) ? nullptr : high.data(), Rows::of(near),
+                    tolerance, mass.data(), floor.data(), width.data()});
+    for (const RowIndex i : near) total[i] += mass[i];
+    checkpoint();
+  };
+  add_copy(0);
+  for (long copy = 1;
+       copy == 1 || (axis.repeats() && double(copy - 1) * axis.length() <= last_relevant(0));
+       ++copy) {
+    if (axis.has_copy(copy)) add_copy(copy);
+    if (axis.has_copy(-copy)) add_copy(-copy);
+  }
+  for (size_t i = 0; i < count; ++i) request.out[request.rows[i]] = total[i];
+}
+
+std::vector<Interval> Folding::unfold(size_t axis, Interval interval) const {
+  const Axis& along = domain_[axis];
+  if (along.folds() && interval.low <= along.low && interval.high >= along.high) {
+    return {{-kInfinity, kInfinity}};
+  }
+  // A conditional's sources may lie outside the bounds.
+  const double overhang = std::max(
+      {0.0, along.low - mixture_.sample.low[axis], mixture_.sample.high[axis] - along.high});
+  const double reach = mixture_.kernel.reach(kEpsilon) * mixture_.extent(axis) + overhang;
+  if (along.repeats() && reach / along.length() > kMostImages) refuse_images();
+  const long last = along.repeats() ? 2 + long(reach / along.length()) : 1;
+  std::vector<Interval> images;
+  for (long copy = -last; copy <= last; ++copy) {
+    if (along.has_copy(copy)) images.push_back(along.image(interval, copy));
+  }
+  return images;
+}
+
+}  // namespace parzen

@@ -1,0 +1,157 @@
+// The vector type. The core is compiled once for each instruction set, and Vec is the widest vector
+// of doubles that the compiler's flags allow.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+
+// GCC 12 warns about its own AVX-512 header (GCC bug 105593).
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512F__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+#include <xsimd/xsimd.hpp>
+
+#include "parzen/support/numbers.hpp"
+#include "parzen/support/table.hpp"
+
+#if defined(_MSC_VER)
+#define PARZEN_INLINE __forceinline
+#else
+#define PARZEN_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace parzen {
+
+using Vec = xsimd::batch<double>;
+using Mask = xsimd::batch_bool<double>;
+using Bits = xsimd::batch<std::uint64_t>;
+constexpr size_t kLanes = Vec::size;
+// Rows that a pass over the caller's data holds in cache at a time.
+constexpr size_t kBlock = 64;
+
+PARZEN_INLINE Vec load(const double* from) { return Vec::load_unaligned(from); }
+PARZEN_INLINE void store(double* to, Vec value) { value.store_unaligned(to); }
+PARZEN_INLINE Bits bits_of(Vec value) { return xsimd::bitwise_cast<std::uint64_t>(value); }
+PARZEN_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<double>(bits); }
+PARZEN_INLINE Vec where(Mask mask, Vec value) { return xsimd::select(mask, value, Vec(0.0)); }
+
+// True in the first `count` lanes.
+PARZEN_INLINE Mask first_lanes(std::ptrdiff_t count) {
+  static constexpr double kIndex[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return load(kIndex) < Vec(double(count));
+}
+
+// Reads up to `count` values, and puts `filler` in the remaining lanes.
+PARZEN_INLINE Vec load_some(const double* from, size_t count, double filler) {
+  if (count >= kLanes) return load(from);
+  double lanes[kLanes];
+  for (size_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : filler;
+  return load(lanes);
+}
+
+PARZEN_INLINE std::array<double, kLanes> lanes_of(Vec value) {
+  std::array<double, kLanes> lanes;
+  store(lanes.data(), value);
+  return lanes;
+}
+
+// Writes up to `count` values.
+PARZEN_INLINE void store_some(double* to, size_t count, Vec value) {
+  if (count >= kLanes) return store(to, value);
+  std::copy_n(lanes_of(value).begin(), count, to);
+}
+
+inline double sum_of(const double* values, size_t count) {
+  CompensatedSum<Vec> sum;
+  for (size_t i = 0; i < count; i += kBlock) {
+    Vec block(0.0);
+    for (size_t j = i; j < std::min(count, i + kBlock); j += kLanes) {
+      block += load_some(values + j, count - j, 0);
+    }
+    sum.add(block);
+  }
+  return xsimd::reduce_add(sum.total);
+}
+
+// c[0] + c[1] x + c[2] x^2 + ...
+template <size_t N>
+PARZEN_INLINE Vec polynomial(Vec x, const double (&c)[N]) {
+  Vec value(c[N - 1]);
+  for (size_t k = N - 1; k-- > 0;) value = xsimd::fma(value, x, Vec(c[k]));
+  return value;
+}
+
+PARZEN_INLINE Vec integer_power(Vec x, size_t exponent) {
+  Vec value(1.0);
+  for (; exponent; exponent /= 2, x *= x) {
+    if (exponent % 2) value *= x;
+  }
+  return value;
+}
+
+namespace detail {
+template <size_t Offset>
+struct Interleave {
+  static constexpr std::uint64_t get(size_t i, size_t n) { return Offset + i / 2 + i % 2 * n; }
+};
+}  // namespace detail
+
+// Transposes a square of kLanes vectors in place.
+PARZEN_INLINE void transpose(Vec* rows) {
+  if constexpr (kLanes < 8) {
+    xsimd::transpose(rows, rows + kLanes);
+  } else {  // xsimd's own goes through memory at this width
+    constexpr size_t kHalf = kLanes / 2;
+    constexpr auto kFront = xsimd::make_batch_constant<std::uint64_t, detail::Interleave<0>>();
+    constexpr auto kBack = xsimd::make_batch_constant<std::uint64_t, detail::Interleave<kHalf>>();
+    for (size_t round = 1; round < kLanes; round *= 2) {
+      Vec mixed[kLanes];
+      for (size_t i = 0; i < kHalf; ++i) {
+        mixed[2 * i] = xsimd::shuffle(rows[i], rows[i + kHalf], kFront);
+        mixed[2 * i + 1] = xsimd::shuffle(rows[i], rows[i + kHalf], kBack);
+      }
+      for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
+    }
+  }
+}
+
+// One axis of some rows, readable in whole vectors: the caller's own memory if it is laid out so,
+// else `scratch`, with the last row repeated as padding.
+PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, double* scratch) {
+  const double* column = table.address(0, axis);
+  const std::ptrdiff_t stride = table.row_stride;
+  if (rows.list) {
+    const RowIndex* list = rows.list + rows.first;
+    for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[std::ptrdiff_t(list[i]) * stride];
+  } else {
+    column += std::ptrdiff_t(rows.first) * stride;
+    if (stride == 1 && rows.count % kLanes == 0) return column;
+    if (stride == 2) {  // a fixed stride vectorises
+      for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[2 * i];
+    } else {
+      for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[std::ptrdiff_t(i) * stride];
+    }
+  }
+  for (size_t i = rows.count; i % kLanes; ++i) scratch[i] = scratch[i - 1];
+  return scratch;
+}
+
+// The weights of some rows (1 if there are none), padded with zeros.
+PARZEN_INLINE void fetch_weights(const double* weights, Rows rows, double* to) {
+  if (!weights) {
+    std::fill_n(to, rows.count, 1.0);
+  } else if (rows.list) {
+    for (size_t i = 0; i < rows.count; ++i) to[i] = weights[rows.list[rows.first + i]];
+  } else {
+    std::copy_n(weights + rows.first, rows.count, to);
+  }
+  for (size_t i = rows.count; i % kLanes; ++i) to[i] = 0;
+}
+
+}  // namespace parzen

@@ -1,0 +1,52 @@
+// The cost model's constants, in nanoseconds on one thread. They were set with bench/test_routes.py
+// on an AMD EPYC (Zen 5) with AVX-512; arithmetic is scaled for narrower vectors.
+#pragma once
+
+#include <cmath>
+
+#include "parzen/simd/vec.hpp"
+#include "parzen/sum/mixture.hpp"
+
+namespace parzen::costs {
+
+constexpr double kNarrowness = 8.0 / kLanes;
+
+// One (query, source) pair.
+inline double pair(const Mixture& mixture) {
+  const double p = mixture.kernel.euclidean() ? 2 : mixture.kernel.norm;
+  const double per_axis = p == 1 || p == 2 || p == kInfinity ? 0.019 : 0.5;
+  const double profile = mixture.kernel.compact() ? 0.12 : 0.27;
+  return (profile + per_axis * double(mixture.dim())) * kNarrowness;
+}
+// A pair's mass in an interval.
+constexpr double kMassPair = 1.0 * kNarrowness;
+// Up to here, looking for a better route than the direct one costs more than it could save.
+constexpr double kNotWorthPlanning = 20e3;
+constexpr double kNotWorthPlanningOnceBuilt = 1e3;
+// From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
+constexpr size_t kManyQueries = 1000;
+
+// Placing a point in kernel coordinates, per axis.
+constexpr double kPlace = 0.4;
+
+// Moving one point down one level of a tree: a fixed part, and a part per axis.
+constexpr double kSplit = 0.75, kSplitPerAxis = 0.3;
+// A pair in a leaf, relative to a direct one: for packets, and for single queries.
+constexpr double kLeafOverhead = 1.25, kSingleLeafOverhead = 1.5;
+// Finding a query's first leaf: in a packet, and alone.
+constexpr double kDescent = 25, kSingleDescent = 500;
+// With proxies, a query meets about this many points at most, in 1-D and 2-D.
+constexpr double kProxyPoints[] = {350, 30e3};
+
+// A multiply-add in an expansion's matrix products.
+constexpr double kMultiplyAdd = 0.02 * kNarrowness;
+// Finding a point's cell: in 1-D, and where points are sorted by cell.
+constexpr double kLinePoint = 1.3, kSortedPoint = 6;
+// Translating between two cells, besides the arithmetic.
+constexpr double kCellPair = 2;
+// Setting up a cell, per coefficient.
+constexpr double kCellCoefficient = 0.3, kCell = 80;
+// An expansion's moments may take this many bytes, plus this many per source.
+constexpr double kMomentBytes = 256e6, kMomentBytesPerSource = 512;
+
+}  // namespace parzen::costs

@@ -1,0 +1,211 @@
+#include "parzen/sum/expansion/expansion.hpp"
+
+#include <cstring>
+
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+// The band whose squared sharpness is in (2^-(band + 1), 2^-band].
+int band_of(double sharpness) {
+  const double square = sharpness * sharpness;
+  std::uint64_t bits;
+  std::memcpy(&bits, &square, sizeof bits);
+  return 1022 - int((bits - 1) >> 52);
+}
+
+struct BlockReadings {
+  alignas(64) double value[kBlock], error[kBlock];
+
+  Readings cleared() {
+    std::fill_n(value, kBlock, 0.0);
+    std::fill_n(error, kBlock, 0.0);
+    return {value, error};
+  }
+};
+
+// Runs a worker over the rows in blocks; make_worker() gives a function (block, unresolved).
+template <class MakeWorker>
+std::vector<RowIndex> for_blocks(Rows rows, double nanoseconds_each,
+                                 const MakeWorker& make_worker) {
+  const Partition cut(rows.count, 1 << 14, 1 << 12);
+  std::vector<std::vector<RowIndex>> unresolved(cut.parts());
+  parallel_workers(cut.parts(), nanoseconds_each * double(rows.count), [&](TaskQueue& tasks) {
+    auto worker = make_worker();
+    for (size_t part; tasks.next(part);) {
+      for (size_t at = cut.begin(part); at < cut.end(part); at += kBlock) {
+        worker(rows.slice(at, kBlock), unresolved[part]);
+      }
+    }
+  });
+  std::vector<RowIndex> all;
+  for (const auto& part : unresolved) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+// Writes lanes of `result` to out[row * width], for rows i .. of the block.
+PARZEN_INLINE void write(Vec result, Rows block, size_t i, double* out, size_t width = 1) {
+  if (!block.list && width == 1) return store_some(out + block[i], block.count - i, result);
+  const auto lanes = lanes_of(result);
+  for (size_t k = i; k < std::min(block.count, i + kLanes); ++k)
+    out[block[k] * width] = lanes[k - i];
+}
+
+PARZEN_INLINE void note_failures(Mask accurate, Rows block, size_t i, std::vector<RowIndex>& rows) {
+  if (xsimd::all(accurate)) return;
+  for (size_t k = i; k < std::min(block.count, i + kLanes); ++k) {
+    if (!(accurate.mask() >> (k - i) & 1)) rows.push_back(RowIndex(block[k]));
+  }
+}
+
+const double* fetch_column(const double* values, Rows block, double* scratch) {
+  return values ? fetch(Table::packed(values, 0), 0, block, scratch) : nullptr;
+}
+
+}  // namespace
+
+class Expansion::LineReaders {
+ public:
+  LineReaders(const Expansion& expansion, Reading reading) {
+    readers_.reserve(expansion.bands_.size());
+    for (const Band& band : expansion.bands_) readers_.emplace_back(band, reading);
+  }
+  Readings read(const Table& points, Rows block, BlockReadings& space) {
+    const Readings readings = space.cleared();
+    for (Band::LineReader& reader : readers_) reader.read(points, block, readings);
+    return readings;
+  }
+
+ private:
+  std::vector<Band::LineReader> readers_;
+};
+
+bool Expansion::applies(const Mixture& mixture) {
+  // No mesh has cells under 1/32 of a bandwidth.
+  return mixture.kernel.is_normal() &&
+         mixture.dim() + (mixture.sharpness != nullptr) <= kMaxExpansionDim &&
+         Frame::radius(mixture.whitening, mixture.sample) < double(kLastCell) / 256;
+}
+
+Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh)
+    : mixture_(mixture), scales_(scales) {
+  const size_t n = mixture.sample.size();
+  if (!mixture.sharpness) {
+    bands_.emplace_back(mixture, mesh, 0, Rows{n});
+    return;
+  }
+  std::vector<std::vector<RowIndex>> members(1024);
+  for (RowIndex row = 0; row < n; ++row) members[band_of(mixture.sharpness[row])].push_back(row);
+  for (int band = 0; band < int(members.size()); ++band) {
+    if (!members[band].empty()) bands_.emplace_back(mixture, mesh, band, Rows::of(members[band]));
+  }
+}
+
+// `readings` has the block's sums, one for each component of the answer. Half the tolerance is left
+// for the rounding of coordinates.
+void Expansion::settle(const DensityRequest& request, Rows block, const Readings* readings,
+                       std::vector<RowIndex>& unresolved) const {
+  const bool is_gradient = request.quantity == Quantity::kGradient;
+  const size_t width = is_gradient ? mixture_.dim() : 1;
+  const double share = request.tolerance / (is_gradient ? 4 : 2);
+  double scratch[kBlock];
+  const double* floors = fetch_column(request.floor, block, scratch);
+  for (size_t i = 0; i < block.count; i += kLanes) {
+    Vec floor(0.0);
+    if (floors) {
+      floor = exp2(xsimd::min(scales_.raw_level(load(floors + i), request.quantity), Vec(900.0)));
+    }
+    const auto raw = [&](size_t j) { return load(readings[j].value + i); };
+    Mask accurate(true);
+    for (size_t j = 0; j < width; ++j) {
+      accurate =
+          accurate & (load(readings[j].error + i) <= xsimd::max(xsimd::abs(raw(j)), floor) * share);
+      const Vec sum = xsimd::max(raw(0), Vec(0.0));
+      write(is_gradient                              ? scales_.gradient(j, raw)
+            : request.quantity == Quantity::kDensity ? scales_.density.times(sum)
+                                                     : scales_.density.log_times(sum),
+            block, i, request.out + j, width);
+    }
+    note_failures(accurate, block, i, unresolved);
+  }
+}
+
+std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
+  Reading reading;
+  if (request.quantity == Quantity::kGradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
+  if (mixture_.dim() > 1) return evaluate_by_cell(request, reading);
+  return for_blocks(request.rows, 2.5 * double(bands_.size()), [&] {
+    return [&, readers = LineReaders(*this, reading)](Rows block, auto& unresolved) mutable {
+      BlockReadings space;
+      const Readings readings = readers.read(request.points, block, space);
+      settle(request, block, &readings, unresolved);
+    };
+  });
+}
+
+std::vector<RowIndex> Expansion::evaluate_by_cell(const DensityRequest& request,
+                                                  Reading reading) const {
+  const size_t width = reading.shape == Shape::kSlope ? mixture_.dim() : 1;
+  const size_t m = request.points.rows;
+  Buffer<double> sums(2 * width * m);
+  parallel_ranges(sums.size(), 0.5, [&](size_t begin, size_t end) {
+    std::fill(sums.data() + begin, sums.data() + end, 0.0);
+  });
+  const auto component = [&](size_t j) {
+    return Readings{&sums[2 * j * m], &sums[(2 * j + 1) * m]};
+  };
+  for (const Band& band : bands_) {
+    const CellGroups groups = band.group(request.points, request.rows);
+    for (reading.axis = 0; reading.axis < width; ++reading.axis) {
+      band.read(request.points, groups, reading, component(reading.axis));
+    }
+  }
+  return for_blocks(request.rows, 1, [&] {
+    return [&](Rows block, auto& unresolved) {
+      BlockReadings space[kMaxExpansionDim];
+      Readings readings[kMaxExpansionDim];
+      for (size_t j = 0; j < width; ++j) {
+        readings[j] = {
+            const_cast<double*>(fetch_column(component(j).value, block, space[j].value)),
+            const_cast<double*>(fetch_column(component(j).error, block, space[j].error))};
+      }
+      settle(request, block, readings, unresolved);
+    };
+  });
+}
+
+// The mass as a difference of the masses below its ends, or of those above.
+std::vector<RowIndex> Expansion::evaluate_mass(const MassRequest& request, Shape shape) const {
+  const double* outer = shape == Shape::kBelow ? request.high : request.low;
+  const double* inner = shape == Shape::kBelow ? request.low : request.high;
+  return for_blocks(request.rows, 2.5 * double(bands_.size()), [&] {
+    return [&, readers = LineReaders(*this, {shape})](Rows block, auto& unresolved) mutable {
+      BlockReadings space[2];
+      const Readings all = readers.read(Table::packed(outer, 0), block, space[0]);
+      if (inner) readers.read(Table::packed(inner, 0), block, space[1]);
+      double scratch[kBlock];
+      const double* floors = fetch_column(request.floor, block, scratch);
+      for (size_t i = 0; i < block.count; i += kLanes) {
+        Vec mass = load(all.value + i), error = load(all.error + i);
+        if (inner) mass -= load(space[1].value + i), error += load(space[1].error + i);
+        mass = xsimd::max(mass, Vec(0.0)) * scales_.mass;
+        const Vec level = floors ? xsimd::max(mass, load(floors + i)) : mass;
+        write(mass, block, i, request.out);
+        note_failures(error * scales_.mass <= level * (request.tolerance / 2), block, i,
+                      unresolved);
+      }
+    };
+  });
+}
+
+std::vector<RowIndex> Expansion::evaluate(const MassRequest& request) const {
+  std::vector<RowIndex> unresolved =
+      evaluate_mass(request, request.high ? Shape::kBelow : Shape::kAbove);
+  if (!request.low || !request.high || unresolved.empty()) return unresolved;
+  MassRequest from_above = request;
+  from_above.rows = Rows::of(unresolved);
+  return evaluate_mass(from_above, Shape::kAbove);
+}
+
+}  // namespace parzen

@@ -1,0 +1,35 @@
+// The expansion route, for the Gaussian kernel in up to three dimensions. Each answer comes with a
+// bound on its error, and is kept only if that is within the tolerance.
+#pragma once
+
+#include <deque>
+
+#include "parzen/sum/expansion/band.hpp"
+#include "parzen/sum/scale.hpp"
+
+namespace parzen {
+
+class Expansion {
+ public:
+  static bool applies(const Mixture& mixture);
+
+  Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh);
+
+  // Each answers what it can, and returns the rows that it could not.
+  std::vector<RowIndex> evaluate(const DensityRequest& request) const;
+  std::vector<RowIndex> evaluate(const MassRequest& request) const;
+
+ private:
+  class LineReaders;
+
+  std::vector<RowIndex> evaluate_by_cell(const DensityRequest& request, Reading reading) const;
+  void settle(const DensityRequest& request, Rows block, const Readings* readings,
+              std::vector<RowIndex>& unresolved) const;
+  std::vector<RowIndex> evaluate_mass(const MassRequest& request, Shape shape) const;
+
+  const Mixture& mixture_;
+  const Scales& scales_;
+  std::deque<Band> bands_;
+};
+
+}  // namespace parzen

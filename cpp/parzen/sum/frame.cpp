@@ -1,0 +1,99 @@
+#include "parzen/sum/frame.hpp"
+
+#include <cmath>
+
+namespace parzen {
+namespace {
+
+PARZEN_INLINE Mask in_range(Vec z) { return xsimd::abs(z) < Vec(kFarthest); }
+
+}  // namespace
+
+Frame::Frame(const Matrix& whitening, const Sample& sample, bool wide)
+    : whitening_(whitening), spans_(dim()), centre_(dim()), wide_(wide) {
+  for (size_t j = 0; j < dim(); ++j) {
+    // Nearest to 0, no point is smaller than its distance from the centre, so none loses digits.
+    centre_[j] = wide ? std::clamp(0.0, sample.low[j], sample.high[j])
+                      : sample.low[j] / 2 + sample.high[j] / 2;
+    Span& span = spans_[j] = {0, dim() - 1};
+    while (span.first < span.last && whitening(j, span.first) == 0) ++span.first;
+    while (span.first < span.last && whitening(j, span.last) == 0) --span.last;
+  }
+}
+
+double Frame::radius(const Matrix& whitening, const Sample& sample) {
+  double radius = 0;
+  for (size_t j = 0; j < whitening.dim; ++j) {
+    double extent = 0;
+    for (size_t k = 0; k < whitening.dim; ++k) {
+      extent += std::abs(whitening(j, k)) * (sample.high[k] / 2 - sample.low[k] / 2);
+    }
+    radius = std::max(radius, extent);
+  }
+  return radius;
+}
+
+void Frame::map(const Table& table, Rows rows, double* high, double* low, size_t stride) const {
+  const auto run = [&](double* scratch, const double** columns) {
+    for (size_t k = 0; k < dim(); ++k) columns[k] = fetch(table, k, rows, scratch + k * kBlock);
+    wide_ ? map_wide(columns, rows.count, high, low, stride)
+          : map_narrow(columns, rows.count, high, stride);
+  };
+  constexpr size_t kOnStack = 16;
+  if (dim() <= kOnStack) {
+    alignas(64) double scratch[kOnStack * kBlock];
+    const double* columns[kOnStack];
+    run(scratch, columns);
+  } else {
+    run(Buffer<double>(dim() * kBlock).data(), Buffer<const double*>(dim()).data());
+  }
+}
+
+void Frame::map_narrow(const double* const* columns, size_t count, double* high,
+                       size_t stride) const {
+  for (size_t j = 0; j < dim(); ++j) {
+    const auto map_vectors = [&](size_t i, auto how_many) {
+      std::array<Vec, how_many> z;
+      z.fill(Vec(0.0));
+      for (size_t k = spans_[j].first; k <= spans_[j].last; ++k) {
+        for (size_t v = 0; v < how_many; ++v) {
+          const Vec offset = load(columns[k] + i + v * kLanes) - centre_[k];
+          z[v] = xsimd::fma(offset, Vec(whitening_(j, k)), z[v]);
+        }
+      }
+      for (size_t v = 0; v < how_many; ++v) {
+        store(high + j * stride + i + v * kLanes,
+              xsimd::select(in_range(z[v]), z[v], Vec(kFarthest)));
+      }
+    };
+    size_t i = 0;
+    for (; i + 8 * kLanes <= count; i += 8 * kLanes) {
+      map_vectors(i, std::integral_constant<size_t, 8>{});
+    }
+    for (; i < count; i += kLanes) map_vectors(i, std::integral_constant<size_t, 1>{});
+  }
+}
+
+void Frame::map_wide(const double* const* columns, size_t count, double* high, double* low,
+                     size_t stride) const {
+  for (size_t j = 0; j < dim(); ++j) {
+    const auto [first, last] = spans_[j];
+    for (size_t i = 0; i < count; i += kLanes) {
+      Vec z(0.0), error(0.0);
+      for (size_t k = first; k <= last; ++k) {
+        const Vec x = load(columns[k] + i), shift(-centre_[k]), w(whitening_(j, k));
+        const Vec offset = x + shift, term = offset * w, sum = z + term;
+        error += xsimd::fma(sum_error(x, shift, offset), w, product_error(offset, w, term));
+        if (k > first) error += sum_error(z, term, sum);
+        z = sum;
+      }
+      // Terms may cancel, so renormalise: low is at most half an ulp of high.
+      const Vec rounded = z + error;
+      const Mask usable = in_range(rounded);
+      store(high + j * stride + i, xsimd::select(usable, rounded, Vec(kFarthest)));
+      store(low + j * stride + i, where(usable, error - (rounded - z)));
+    }
+  }
+}
+
+}  // namespace parzen

@@ -1,0 +1,155 @@
+#include "parzen/sum/plan.hpp"
+
+#include "parzen/kernels/norms.hpp"
+#include "parzen/sum/costs.hpp"
+#include "parzen/sum/expansion/expansion.hpp"
+
+namespace parzen {
+namespace {
+
+// Below this tolerance only rounding is left, so every pair is summed.
+constexpr double kLeastApproximateRtol = 1e-12;
+
+// `size` of the rows, spread over all of them, in kernel coordinates axis by axis.
+Buffer<double> probe(const Frame& frame, const Table& table, Rows rows, size_t size) {
+  std::vector<RowIndex> chosen(size);
+  for (size_t k = 0; k < size; ++k) chosen[k] = RowIndex(rows[probe_row(k + size, rows.count)]);
+  Buffer<double> points(size * frame.dim());
+  for (size_t at = 0; at < size; at += kBlock) {
+    frame.map(table, Rows::of(chosen).slice(at, kBlock), &points[at], nullptr, size);
+  }
+  return points;
+}
+
+}  // namespace
+
+double Plan::expansion_cost(const CellLayout& layout, double queries, double query_cells,
+                            bool with_build) const {
+  const size_t dim = mixture_.dim();
+  const Mesh& mesh = layout.mesh;
+  const double size = double(mesh.coefficients(dim)), channels = double(mesh.channels);
+  const double locate =
+      dim == 1 ? costs::kLinePoint * double(mesh.order + 8) / 16 : costs::kSortedPoint;
+  const double move = layout.neighbours * channels *
+                      (costs::kCellPair + size * double(mesh.order) * costs::kMultiplyAdd);
+  // Scattered targets share none of the work along the first axes.
+  const double shared =
+      std::max(query_cells, std::min(layout.cells, query_cells * layout.neighbours));
+  double cost = queries * (locate + size * costs::kMultiplyAdd) +
+                (query_cells + double(dim - 1) * shared) * (move + costs::kCell);
+  if (mesh.channels > 1) cost *= 3;  // several bands
+  if (with_build) {
+    cost += double(mixture_.sample.size()) * (locate + size * channels * costs::kMultiplyAdd) +
+            layout.cells * (costs::kCell + size * channels * costs::kCellCoefficient);
+  }
+  return cost;
+}
+
+// One mesh serves all calls: the cheapest for evaluating at the sample itself.
+const std::optional<Plan::CellLayout>& Plan::layout() const {
+  return layout_.get([&] {
+    std::optional<CellLayout> best;
+    if (!Expansion::applies(mixture_)) return best;
+    const size_t dim = mixture_.dim(), n = mixture_.sample.size();
+    double least = kInfinity;
+    for (size_t order = 8; order <= kMaxOrder; order += 8) {
+      const Mesh mesh = Mesh::for_tolerance(order, mixture_.rtol, mixture_.sharpness);
+      const double per_point = double(mesh.coefficients(dim)) * costs::kMultiplyAdd;
+      if ((dim > 1 && mesh.width < 0.4) || 2 * double(n) * per_point > least) continue;
+      CellLayout layout{mesh, Band::cell_frame(mixture_, mesh.width), 0, 0};
+      layout.cells = estimate_cells(layout.frame, mixture_.sample.points, Rows{n});
+      const double span = double(2 * Translation::reach(mesh, Band::radius(mixture_)) + 1);
+      layout.neighbours = std::min(span, std::pow(layout.cells, 1 / double(dim)));
+      const double bytes = layout.cells * double(8 * mesh.coefficients(dim) * mesh.channels);
+      const double cost = expansion_cost(layout, double(n), layout.cells, true);
+      if (cost < least && bytes < costs::kMomentBytes + costs::kMomentBytesPerSource * double(n)) {
+        least = cost;
+        best.emplace(std::move(layout));
+      }
+    }
+    return best;
+  });
+}
+
+double Plan::visited_share(const Table& points, Rows rows, double together) const {
+  constexpr size_t kSources = 128, kQueries = 16, kNear = 3;
+  const size_t dim = mixture_.dim();
+  const double n = double(mixture_.sample.size()), d = double(dim);
+  const Frame frame(mixture_.whitening, mixture_.sample, false);
+  const auto sources = probe(frame, mixture_.sample.points, Rows{size_t(n)}, kSources);
+  const auto queries = probe(frame, points, rows, kQueries);
+  const double reach = mixture_.kernel.reach(mixture_.rtol / 200);
+  double share = 0;
+  for (size_t q = 0; q < kQueries; ++q) {
+    double r2[kSources];
+    for (size_t i = 0; i < kSources; i += kLanes) {
+      store(r2 + i, squared_norm(mixture_.kernel.norm, dim, [&](size_t j) {
+              return load(&sources[j * kSources + i]) - queries[j * kQueries + q];
+            }));
+    }
+    std::partial_sort(r2, r2 + kNear, r2 + kSources);
+    // The radius that holds a given share of the points, extrapolated from the nearest probes.
+    const double near = std::sqrt(std::min(r2[kNear - 1], kLargest)),
+                 near_share = 1.0 * kNear / kSources;
+    const auto holding = [&](double part) { return near * std::pow(part / near_share, 1 / d); };
+    // Nearer sources set the level that farther ones are measured against, and boxes overhang.
+    const double nearest = mixture_.kernel.compact() ? 0 : holding(1 / n);
+    const double radius = std::hypot(reach, nearest) +
+                          0.6 * holding((together > 1 ? 40 : 300) / n) +
+                          (together > 1 ? 0.7 * holding(together / double(rows.count)) : 0);
+    const auto within =
+        std::count_if(r2, r2 + kSources, [&](double x) { return x <= radius * radius; });
+    share += radius < near ? near_share * std::pow(radius / near, d) : double(within) / kSources;
+  }
+  return share / kQueries;
+}
+
+double Plan::tree_cost(const Workload& work, bool with_build) const {
+  const size_t dim = mixture_.dim();
+  const double n = double(mixture_.sample.size()), m = double(work.rows.count);
+  const auto sorting = [&](double count, double leaf) {
+    return count * std::log2(1 + count / leaf) *
+           (costs::kSplit + costs::kSplitPerAxis * double(dim));
+  };
+  const double share =
+      with_build ? visited_share(work.points, work.rows, 2 * kLanes) : share_for_one_.get([&] {
+        return visited_share(mixture_.sample.points, Rows{size_t(n)}, 1);
+      });
+  double met = share * n;
+  if (work.may_summarise && dim <= 2 && mixture_.kernel.euclidean()) {
+    met = 1 / (1 / met + 1 / costs::kProxyPoints[dim - 1]);
+  }
+  if (!with_build) {
+    return m * (costs::kSingleDescent + met * work.pair_cost * costs::kSingleLeafOverhead);
+  }
+  return sorting(n, 40) + sorting(m, 10) +
+         m * (costs::kDescent + met * work.pair_cost * costs::kLeafOverhead);
+}
+
+Route Plan::choose(const Workload& work) const {
+  if (forced_ == Route::kExpansion) return work.may_expand && layout() ? forced_ : Route::kTree;
+  if (forced_ != Route::kAuto) return forced_;
+  const double m = double(work.rows.count);
+  const bool with_build = work.rows.count >= costs::kManyQueries;
+  const double per_query = double(mixture_.sample.size()) * work.pair_cost, direct = m * per_query;
+  if (mixture_.rtol < kLeastApproximateRtol ||
+      (with_build ? direct < costs::kNotWorthPlanning
+                  : per_query < costs::kNotWorthPlanningOnceBuilt / 4)) {
+    return Route::kDirect;
+  }
+  double expansion = kInfinity;
+  if (work.may_expand && layout()) {
+    // In a loop of small calls, 2-D and 3-D polynomials are kept from one call to the next.
+    const double cells = with_build ? estimate_cells(layout()->frame, work.points, work.rows)
+                                    : 1 / (1 / m + 1 / layout()->cells);
+    const bool kept = mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
+    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) +
+                costs::kNotWorthPlanningOnceBuilt;
+    if (expansion < std::min(direct, m * costs::kDescent)) return Route::kExpansion;
+  }
+  const double tree = tree_cost(work, with_build);
+  if (expansion < std::min(direct, tree)) return Route::kExpansion;
+  return tree < direct ? Route::kTree : Route::kDirect;
+}
+
+}  // namespace parzen

@@ -1,0 +1,50 @@
+// Picks the cheapest route, from the mixture and the queries alone: never from what has been built
+// already, or from the thread count, so that a call always gives the same bits.
+#pragma once
+
+#include <optional>
+
+#include "parzen/sum/expansion/mesh.hpp"
+#include "parzen/sum/frame.hpp"
+#include "parzen/sum/mixture.hpp"
+#include "parzen/support/lazy.hpp"
+
+namespace parzen {
+
+// The queries, as far as they affect cost.
+struct Workload {
+  Table points;
+  Rows rows;
+  double pair_cost;
+  bool may_expand, may_summarise;
+};
+
+class Plan {
+ public:
+  // `forced` is for tests and benchmarks; an expansion is not forced where there can be none.
+  Plan(const Mixture& mixture, Route forced) : mixture_(mixture), forced_(forced) {}
+
+  Route choose(const Workload& work) const;
+  // The mesh of the expansion, if choose() can pick one.
+  const Mesh& mesh() const { return layout()->mesh; }
+
+ private:
+  struct CellLayout {
+    Mesh mesh;
+    Frame frame;
+    double cells, neighbours;  // occupied cells in all, and within reach along one axis
+  };
+  const std::optional<CellLayout>& layout() const;
+  double expansion_cost(const CellLayout& layout, double queries, double query_cells,
+                        bool with_build) const;
+  // The share of the sources that a tree visits for such queries, `together` at a time.
+  double visited_share(const Table& points, Rows rows, double together) const;
+  double tree_cost(const Workload& work, bool with_build) const;
+
+  const Mixture& mixture_;
+  const Route forced_;
+  Lazy<std::optional<CellLayout>> layout_;
+  Lazy<double> share_for_one_;
+};
+
+}  // namespace parzen

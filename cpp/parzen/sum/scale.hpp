@@ -1,0 +1,81 @@
+// Turns raw sums of kernel profiles into densities, without overflow on the way.
+#pragma once
+
+#include <cmath>
+
+#include "parzen/simd/exp.hpp"
+#include "parzen/sum/mixture.hpp"
+
+namespace parzen {
+
+// A positive factor of any size: mantissa * 2^exponent.
+class Scale {
+ public:
+  explicit Scale(long double log_factor) {
+    const long double log2_factor = log_factor * 1.442695040888963407359924681001892137L;
+    exponent_ = std::round(static_cast<double>(log2_factor));
+    mantissa_ = std::exp2(static_cast<double>(log2_factor - exponent_));
+  }
+
+  // factor * sum * 2^exponent
+  PARZEN_INLINE Vec times(Vec sum, Vec exponent = Vec(0.0)) const {
+    return scale_by_power_of_two(sum * mantissa_, exponent + exponent_);
+  }
+  // The natural logarithm of the same.
+  PARZEN_INLINE Vec log_times(Vec sum, Vec exponent = Vec(0.0)) const {
+    const Vec size = binary_exponent(sum);
+    return xsimd::fma(size + exponent + exponent_, Vec(kLn2),
+                      xsimd::log(sum * power_of_two(-size) * mantissa_));
+  }
+  // A lower bound on log2 of the raw sum that gives the result `value`. Plain results need no
+  // accuracy once they underflow.
+  Vec raw_level(Vec value, bool is_log) const {
+    const Vec level = is_log ? value * kLog2E : rough_log2(xsimd::max(value, Vec(kSmallestNormal)));
+    return level - (exponent_ + 0.5);
+  }
+
+ private:
+  double mantissa_, exponent_;
+};
+
+// The scales of one mixture's results.
+struct Scales {
+  Scale density;
+  double mass;
+  // W with each column j divided by 2^gradient_exponents[j].
+  Matrix gradient_map;
+  std::vector<double> gradient_exponents;
+
+  explicit Scales(const Mixture& mixture)
+      : density(mixture.log_determinant - mixture.kernel.log_volume() +
+                std::log(mixture.factor / mixture.sample.total_weight)),
+        mass(mixture.factor / mixture.sample.total_weight),
+        gradient_map(mixture.whitening),
+        gradient_exponents(mixture.dim()) {
+    const size_t d = mixture.dim();
+    for (size_t j = 0; j < d; ++j) {
+      double top = 0;
+      for (size_t k = 0; k < d; ++k) top = std::max(top, std::abs(gradient_map(k, j)));
+      gradient_exponents[j] = std::ilogb(top);
+      const double shrink = std::ldexp(1.0, -std::ilogb(top));
+      for (size_t k = 0; k < d; ++k) gradient_map(k, j) *= shrink;
+    }
+  }
+
+  // One component of the gradient in data units, from raw sums in kernel coordinates.
+  template <class RawSums>
+  Vec gradient(size_t axis, const RawSums& raw, Vec exponent = Vec(0.0)) const {
+    Vec sum(0.0);
+    for (size_t k = 0; k < gradient_map.dim; ++k) sum += raw(k) * gradient_map(k, axis);
+    return density.times(sum, exponent + gradient_exponents[axis]);
+  }
+
+  // As Scale::raw_level, for any quantity.
+  Vec raw_level(Vec value, Quantity quantity) const {
+    const Vec level = density.raw_level(value, quantity == Quantity::kLogDensity);
+    if (quantity != Quantity::kGradient) return level;
+    return level - (*std::max_element(gradient_exponents.begin(), gradient_exponents.end()) + 2);
+  }
+};
+
+}  // namespace parzen

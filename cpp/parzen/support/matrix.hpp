@@ -1,0 +1,27 @@
+// Small dense square matrices.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "parzen/support/table.hpp"
+
+namespace parzen {
+
+struct Matrix {
+  size_t dim = 0;
+  std::vector<double> entries;  // row by row
+
+  explicit Matrix(size_t size = 0) : dim(size), entries(size * size) {}
+  double& operator()(size_t row, size_t column) { return entries[row * dim + column]; }
+  double operator()(size_t row, size_t column) const { return entries[row * dim + column]; }
+  bool diagonal() const;
+};
+
+// The lower-triangular L with L L^T = `symmetric`, if that is positive definite.
+std::optional<Matrix> cholesky(const Matrix& symmetric);
+// The inverse of the lower triangle.
+Matrix invert_lower(const Matrix& lower);
+Matrix operator*(const Matrix& left, const Matrix& right);
+
+}  // namespace parzen

@@ -1,0 +1,72 @@
+#include "parzen/support/sample.hpp"
+
+#include "parzen/simd/vec.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+struct Extent {
+  double low = kInfinity, high = -kInfinity;
+  bool finite = true;
+};
+
+Extent scan(const Table& data, size_t axis, Rows rows, double* copy_to) {
+  double scratch[16 * kBlock];
+  const double* values = fetch(data, axis, rows, scratch);
+  constexpr size_t kChains = 4;
+  Vec low[kChains], high[kChains], zero[kChains];
+  for (size_t c = 0; c < kChains; ++c) low[c] = high[c] = load(values), zero[c] = Vec(0.0);
+  const auto take = [&](size_t c, size_t i) {
+    const Vec x = load(values + i);
+    low[c] = xsimd::min(low[c], x);
+    high[c] = xsimd::max(high[c], x);
+    zero[c] = xsimd::fma(x, Vec(0.0), zero[c]);  // NaN unless x is finite
+    if (copy_to) store_some(copy_to + i, rows.count - i, x);
+  };
+  size_t i = 0;
+  for (; i + kChains * kLanes <= rows.count; i += kChains * kLanes) {
+    for (size_t c = 0; c < kChains; ++c) take(c, i + c * kLanes);
+  }
+  for (; i < rows.count; i += kLanes) take(0, i);
+  for (size_t c = 1; c < kChains; ++c) {
+    low[0] = xsimd::min(low[0], low[c]);
+    high[0] = xsimd::max(high[0], high[c]);
+    zero[0] += zero[c];
+  }
+  return {xsimd::reduce_min(low[0]), xsimd::reduce_max(high[0]), xsimd::all(zero[0] == Vec(0.0))};
+}
+
+void widen(Extent& extent, const Extent& by) {
+  extent = {std::min(extent.low, by.low), std::max(extent.high, by.high),
+            extent.finite && by.finite};
+}
+
+}  // namespace
+
+Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
+    : points(data), weights(row_weights), low(data.dim), high(data.dim) {
+  const size_t n = data.rows, d = data.dim;
+  const Partition cut(n, 1 << 18, 64);
+  std::vector<Extent> extents(cut.parts() * d);
+  parallel_for(cut.parts(), 0.25 * double(n * d), [&](size_t part) {
+    for (size_t begin = cut.begin(part); begin < cut.end(part); begin += 16 * kBlock) {
+      const Rows rows = Rows{cut.end(part)}.slice(begin, 16 * kBlock);
+      for (size_t axis = 0; axis < d; ++axis) {
+        widen(extents[part * d + axis],
+              scan(data, axis, rows, copy_to ? copy_to + axis * n + begin : nullptr));
+      }
+    }
+  });
+  for (size_t axis = 0; axis < d; ++axis) {
+    Extent whole;
+    for (size_t part = 0; part < cut.parts(); ++part) widen(whole, extents[part * d + axis]);
+    low[axis] = whole.low;
+    high[axis] = whole.high;
+    finite &= whole.finite;
+  }
+  if (copy_to) points = {copy_to, n, d, 1, static_cast<std::ptrdiff_t>(n)};
+  total_weight = weights ? sum_of(weights, n) : double(n);
+}
+
+}  // namespace parzen

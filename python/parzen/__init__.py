@@ -1,0 +1,36 @@
+"""Kernel density estimation: SciPy's exact answers at FFT speed.
+
+Examples
+--------
+>>> import parzen
+>>> kde = parzen.KDE([1.0, 2.0, 4.0], bandwidth=1.0)
+>>> round(float(kde.pdf(2.0)), 4)
+0.2316
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from . import bandwidth
+from ._config import __version__, show_config
+from ._hdr import Region
+from ._kde import KDE
+
+if TYPE_CHECKING:
+    from ._scipy import gaussian_kde
+
+__all__ = ["KDE", "Region", "__version__", "bandwidth", "gaussian_kde", "show_config"]
+
+# Importing scipy.stats takes several times as long as everything else here.
+_LAZY = {"gaussian_kde": "._scipy"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_LAZY[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,170 @@
+"""Bounds, and the working coordinates in which a transformed axis has none."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._inputs import as_floats, choose
+from ._sample import Sample
+from ._types import Data, Floats
+
+BOUNDARIES = ("reflect", "truncate", "periodic", "transform")
+
+
+class Axis(NamedTuple):
+    """One axis's bounds, relative to the sample's origin. `boundary` is None without any."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    boundary: str | None = None
+
+    def fold(self, x: Floats) -> Floats:
+        """The points of the axis that those of the whole line reflect or wrap onto."""
+        low, high, length = self.low, self.high, self.high - self.low
+        if self.boundary == "periodic":
+            folded = low + (x - low) % length
+        elif self.boundary != "reflect":
+            return x
+        elif length < math.inf:
+            folded = high - abs((x - low) % (2 * length) - length)
+        else:
+            folded = low + (low - x) if low > -math.inf else high - (x - high)
+        return np.where((x >= low) & (x <= high), x, np.clip(folded, low, high))
+
+
+def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tuple[float, float]]:
+    """One (low, high) for each axis, from one pair or a pair each. None leaves a side infinite."""
+
+    def is_sequence(value: object) -> bool:
+        return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[call-overload]
+
+    def end(value: Data, axis: int, default: float) -> float:
+        shift = None if origin is None else origin[axis : axis + 1]
+        return default if value is None else float(as_floats(value, name, shift))
+
+    pairs = list(given) if is_sequence(given) else []
+    if not any(map(is_sequence, pairs)):
+        pairs = [pairs] * d
+    pairs = [(None, None) if pair is None else pair for pair in pairs]
+    if len(pairs) != d or not all(
+        is_sequence(pair) and len(pair) == 2 and not any(map(is_sequence, pair)) for pair in pairs
+    ):
+        raise ValueError(f"{name} must be (low, high), or {d} such pairs, not {given!r}")
+    limits = []
+    for axis, (low, high) in enumerate(pairs):
+        limits.append((end(low, axis, -math.inf), end(high, axis, math.inf)))
+        if not limits[-1][0] < limits[-1][1]:
+            raise ValueError(f"{name} must have low < high, not ({low}, {high})")
+    return limits
+
+
+class Bounds(tuple[Axis, ...]):
+    """The axes of an estimate."""
+
+    @classmethod
+    def checked(
+        cls, sample: Sample, bounds: Data, boundary: str | Sequence[str | None] | None
+    ) -> "Bounds":
+        d = sample.d
+        if bounds is None and boundary is None:
+            return cls((Axis(),) * d)
+        per_axis = isinstance(boundary, list | tuple | np.ndarray)
+        kinds = list(boundary or ()) if isinstance(boundary, list | tuple) else [boundary] * d
+        if len(kinds) != d:
+            raise ValueError(f"boundary must be one name, or one for each of {d} axes")
+        for kind in kinds:
+            if kind is not None:
+                choose("boundary", kind, BOUNDARIES)
+        limits = as_limits((None, None) if bounds is None else bounds, "bounds", d, sample.origin)
+        axes = []
+        for (low, high), kind in zip(limits, kinds, strict=True):
+            bounded = low > -math.inf or high < math.inf
+            if kind == "periodic" and (bounded or per_axis) and high - low == math.inf:
+                raise ValueError("boundary='periodic' needs two finite bounds")
+            axes.append(Axis(low, high, str(kind or "reflect")) if bounded else Axis())
+        if any(kinds) and not any(axis.boundary for axis in axes):
+            raise ValueError(f"boundary={boundary!r} needs finite bounds")
+        checked = cls(axes)
+        checked._check_data(sample)
+        return checked
+
+    def _check_data(self, sample: Sample) -> None:
+        extremes = zip(self, sample.core.low, sample.core.high, strict=True)
+        for j, (axis, least, most) in enumerate(extremes):
+            for value, bound, past in (
+                (least, axis.low, axis.low - least),
+                (most, axis.high, most - axis.high),
+            ):
+                if axis.boundary == "periodic" or past < 0:
+                    continue
+                if past == 0 and axis.boundary != "transform":
+                    continue
+                row = sample.input_row(int(np.argmax(sample.points[:, j] == value)))
+                shift = 0.0 if sample.origin is None else float(sample.origin[j])
+                where = f"row {row}" + (f", column {j}" if len(self) > 1 else "")
+                raise ValueError(
+                    f"the data has {value + shift!r} ({where}), "
+                    + (
+                        f"outside the bound {bound + shift!r}"
+                        if past
+                        else f"on the bound {bound + shift!r}, which boundary='transform' sends "
+                        "to infinity; widen the bounds, or use 'reflect'"
+                    )
+                )
+
+    def having(self, boundary: str) -> list[int]:
+        """The axes with this boundary."""
+        return [j for j, axis in enumerate(self) if axis.boundary == boundary]
+
+    def for_core(self) -> list[tuple[float, float, int]]:
+        """The bounds in working coordinates."""
+        return [
+            (axis.low, axis.high, BOUNDARIES.index(axis.boundary))
+            if axis.boundary and axis.boundary != "transform"
+            else (-math.inf, math.inf, 0)
+            for axis in self
+        ]
+
+    def to_working(
+        self, x: Floats, log_slope: bool | None = None
+    ) -> tuple[Floats, dict[int, Floats]]:
+        """(m, d) points in working coordinates; and dy/dx or its log on each transformed axis."""
+        slopes = {}
+        y = x.copy(order="F") if len(self) > 1 and self.having("transform") else x
+        for j in self.having("transform"):
+            column, slopes[j] = _core.to_line(x[:, j], self[j].low, self[j].high, log_slope)
+            if len(self) == 1:
+                return column[:, None], slopes
+            y[:, j] = column
+        return y, slopes
+
+    def from_working(self, y: Floats) -> Floats:
+        """Moves (m, d) points back from working coordinates, in place."""
+        for j in self.having("transform"):
+            y[:, j] = _core.from_line(y[:, j], self[j].low, self[j].high)
+        return y
+
+    def working_sample(self, sample: Sample) -> Sample:
+        """The sample transformed, and wrapped into periodic bounds."""
+        points = self.to_working(sample.points)[0]
+        for j in self.having("periodic"):
+            if sample.core.low[j] < self[j].low or sample.core.high[j] > self[j].high:
+                points = points.copy(order="F")
+                points[:, j] = self[j].fold(points[:, j])
+        return sample if points is sample.points else sample.with_points(points)
+
+    def unrolled(self, sample: Sample) -> Sample:
+        """A working sample with each periodic axis cut open at its widest gap."""
+        for j in self.having("periodic"):
+            period = self[j].high - self[j].low
+            ordered = np.sort(sample.points[:, j])
+            gaps = np.diff(ordered, prepend=ordered[-1] - period)
+            # Gaps that differ only by rounding are equal, so that units do not pick among them.
+            start = ordered[np.argmax(gaps >= gaps.max() * (1 - 1e-9))]
+            points = sample.points.copy(order="F")
+            points[:, j] += period * (points[:, j] < start)
+            sample = sample.with_points(points)
+        return sample

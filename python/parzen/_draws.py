@@ -1,0 +1,137 @@
+"""Random draws from an estimate: a row, plus an offset drawn from its kernel."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._density import Density
+from ._kernel import Kernel
+from ._types import DENSITY, Floats
+
+# (a, b) of the profiles (1 - r^a)^b.
+_POLYNOMIALS = {
+    "box": (1, 0),
+    "triangle": (1, 1),
+    "epanechnikov": (2, 1),
+    "biweight": (2, 2),
+    "triweight": (2, 3),
+    "tricube": (3, 3),
+}
+MAX_PROPOSALS = 10**9
+_BATCH = 1 << 22
+
+
+def rows_at(weights: Floats, uniforms: Floats) -> NDArray[np.int64]:
+    """The rows at these shares of the total weight."""
+    cumulative = np.cumsum(weights)
+    cumulative /= cumulative[-1]
+    return _core.choose_rows(cumulative, uniforms)
+
+
+def _by_rejection(propose: Callable[[int], Floats], size: int, acceptance: float) -> Floats:
+    """The first `size` draws; propose(k) tries k, and returns those that it accepts."""
+    batches, missing = [propose(0)], size
+    while missing > 0:
+        batches.append(propose(min(_BATCH, int(1.05 * missing / acceptance) + 16)))
+        missing -= len(batches[-1])
+    return np.concatenate(batches)[:size]
+
+
+def _radii(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
+    """Draws with density proportional to r^(d - 1) k(r)."""
+    if kernel.name == "gaussian":
+        return np.sqrt(rng.chisquare(kernel.d, size))
+    if kernel.name == "exponential":
+        return rng.standard_gamma(kernel.d, size)
+    if kernel.name == "cosine":
+
+        def propose(count: int) -> Floats:  # cos(pi r / 2) <= 1 - r^2
+            r = _radii(kernel._replace(name="epanechnikov"), rng, count)
+            accepted: Floats = r[rng.random(count) * (1 - r * r) <= np.cos(np.pi / 2 * r)]
+            return accepted
+
+        return _by_rejection(propose, size, math.pi / 4)
+    a, b = _POLYNOMIALS[kernel.name]
+    # Beta(s, b + 1) is the product of Beta(s + i, 1) for i = 0 .. b, each a power of a uniform.
+    log_radii = np.zeros(size)
+    for i in range(b + 1):
+        log_radii -= rng.standard_exponential(size) / (kernel.d + a * i)
+    return np.exp(log_radii)
+
+
+def directions(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
+    """Points on the norm's unit sphere, each as likely as its cone is large."""
+    shape, p = (size, kernel.d), kernel.norm
+    if kernel.d == 1:
+        return rng.integers(0, 2, shape, dtype=np.int8) * 2.0 - 1.0
+    if p == 2:
+        z = rng.standard_normal(shape)
+        z /= np.sqrt(np.einsum("ij,ij->i", z, z))[:, None]
+        return z
+    # Components with density exp(-|z|^p), scaled so that their powers cannot overflow.
+    z = rng.uniform(-1, 1, shape) * rng.standard_gamma(1 + 1 / p, shape) ** (1 / p)
+    z /= abs(z).max(axis=1, keepdims=True)
+    z /= np.linalg.norm(z, p, axis=1, keepdims=True)
+    return z
+
+
+def place(density: Density, rows: NDArray[np.int64], offsets: Floats) -> Floats:
+    """Rows plus offsets in kernel units, folded into the bounds; truncated draws are dropped."""
+    shape = density.root if density.rotation is None else density.root @ density.rotation.T
+    y = offsets * shape[0, 0] if density.d == 1 else offsets @ shape.T
+    if density.factors is not None:
+        y *= density.factors[rows, None]
+    for j, axis in enumerate(density.bounds):
+        y[:, j] += density.sample.points[:, j].take(rows)
+        if axis.boundary in ("reflect", "periodic"):
+            y[:, j] = axis.fold(y[:, j])
+    for j in density.bounds.having("truncate"):
+        y = y[(y[:, j] >= density.bounds[j].low) & (y[:, j] <= density.bounds[j].high)]
+    return y
+
+
+def _from_rows(density: Density, rng: np.random.Generator, size: int) -> Floats:
+    kernel, mass = density.kernel, density.sample.mass
+    if mass is None:
+        rows = rng.integers(len(density.sample.points), size=size)
+    else:
+        rows = rows_at(mass, rng.random(size))
+    if kernel.is_normal:
+        return place(density, rows, rng.standard_normal((size, kernel.d)))
+    return place(density, rows, directions(kernel, rng, size) * _radii(kernel, rng, size)[:, None])
+
+
+def _truncated(density: Density, rng: np.random.Generator, size: int) -> Floats:
+    acceptance = density.core.retained_mass
+    low, high = np.array([axis[:2] for axis in density.bounds]).T
+    # No density exceeds the narrowest kernel's peak. Where that is low, propose uniformly.
+    narrowest = density.root * (1 if density.factors is None else density.factors.min())
+    log_peak = Density.of_one_kernel(density.kernel, narrowest).logpdf(np.zeros((1, density.d)))[0]
+    log_gain = -log_peak - np.log(high - low).sum()
+    is_uniform = len(density.bounds.having("truncate")) == density.d and log_gain > 0
+
+    def propose(count: int) -> Floats:
+        if not is_uniform:
+            return _from_rows(density, rng, count)
+        y = rng.uniform(low, high, (count, density.d))
+        heights = rng.random(count) * math.exp(log_peak) / density.core.retained_mass
+        accepted: Floats = y[heights < density.core.density(y, DENSITY)]
+        return accepted
+
+    if is_uniform:
+        acceptance *= math.exp(log_gain)
+    if size / acceptance > MAX_PROPOSALS + 10 * size:
+        raise ValueError(
+            f"the bounds keep only {acceptance:.1e} of the kernels' mass, so {size} draws would "
+            f"need over {MAX_PROPOSALS:,} tries; use a smaller bandwidth, or boundary='reflect'"
+        )
+    return _by_rejection(propose, size, acceptance)
+
+
+def draw(density: Density, size: int, rng: np.random.Generator) -> Floats:
+    """(size, d) independent draws."""
+    source = _truncated if density.bounds.having("truncate") else _from_rows
+    return density.bounds.from_working(source(density, rng, size))

@@ -1,0 +1,152 @@
+"""Highest-density regions."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _landscape
+from ._density import Density
+from ._draws import directions, place, rows_at
+from ._types import LOG_DENSITY, Data, Floats
+
+if TYPE_CHECKING:
+    from ._kde import KDE
+
+_DRAWS = 1 << 20
+_GOLDEN = (math.sqrt(5) - 1) / 2
+# Points on a plateau at the level are inside, though their densities differ by rounding.
+_SLACK = 1e-9
+
+
+class Region:
+    """The points where an estimate's density is at least a level. `KDE.hdr` makes it.
+
+    Attributes
+    ----------
+    mass : float
+        The mass that was asked for.
+    level : float
+        The least density in the region.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> region = parzen.KDE([0.0], bandwidth=1.0).hdr(0.95)
+    >>> region.intervals.round(2)
+    array([[-1.96,  1.96]])
+    >>> region.contains([0.0, 2.0])
+    array([ True, False])
+    """
+
+    def __init__(self, kde: "KDE", mass: float, log_level: float, intervals: Floats | None) -> None:
+        self._kde, self._log_level, self._intervals = kde, log_level, intervals
+        self.mass = mass
+        with np.errstate(over="ignore"):
+            self.level = float(np.exp(log_level))
+
+    @property
+    def intervals(self) -> Floats:
+        """In 1-D, the region as a (k, 2) array of disjoint (low, high), in order."""
+        if self._intervals is None:
+            raise AttributeError("only a 1-D region has intervals; use contains()")
+        return self._intervals.copy()
+
+    def contains(self, x: Data) -> NDArray[np.bool_]:
+        """Whether each point is in the region. `x` is as for `KDE.pdf`."""
+        logs = self._kde.logpdf(x)
+        return (logs >= self._log_level - _SLACK) & (logs > -math.inf)
+
+    def __repr__(self) -> str:
+        return f"Region(mass={self.mass:g}, level={self.level:.6g})"
+
+
+class _LevelSets:
+    """A 1-D estimate's level sets, from nodes between which it is monotone."""
+
+    def __init__(self, density: Density) -> None:
+        self.density = density
+        nodes = _landscape.mesh(density)
+        if density.kernel.name != "box":
+            nodes = np.concatenate([nodes, *_landscape.turning_points(density, nodes)])
+        self.nodes = np.unique(np.r_[nodes, density.ppf(np.array([1e-300, 1 - 1e-16]))])
+        self.logs = density.logpdf(self.nodes[:, None])
+
+    def intervals(self, log_level: float) -> Floats:
+        def is_inside(logs: Floats) -> NDArray[np.bool_]:
+            return (logs >= log_level - _SLACK) & (logs > -math.inf)
+
+        inside = np.r_[False, is_inside(self.logs), False]
+        edges = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
+        inner = (edges - [0, 1]).ravel()
+        outer = np.clip(edges - [1, 0], 0, len(self.nodes) - 1).ravel()
+        return _landscape.bisect(
+            lambda x: is_inside(self.density.logpdf(x[:, None])),
+            self.nodes[outer],
+            self.nodes[inner],
+        ).reshape(-1, 2)
+
+    def mass(self, log_level: float) -> float:
+        low, high = self.intervals(log_level).T
+        return float(self.density.mass(low, high).sum())
+
+    def log_level(self, mass: float) -> float:
+        """The highest level whose set has `mass`, by Brent's method."""
+        from scipy.optimize import brentq
+
+        top = float(self.logs.max())
+        if self.mass(top) >= mass:
+            return top
+        for depth in 2.0 ** np.arange(11):
+            if self.mass(top - depth) >= mass:
+                found = brentq(lambda level: self.mass(level) - mass, top - depth, top, xtol=1e-11)
+                return float(found) - 2e-11  # a plateau makes the mass jump: stay below it
+        return -math.inf
+
+
+def _log_level_from_draws(density: Density, mass: float) -> float:
+    """The quantile of the density at draws from it.
+
+    The draws are stratified by the row's own density and by the offset's radius, which between them
+    explain most of the variance.
+    """
+    d, kernel, sample = density.d, density.kernel, density.sample
+    order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
+    radii = np.linspace(
+        0, density.core.reach(1e-12) * (1 if density.core.reach(0.1) == 1 else 1 + d / 8), 1 << 14
+    )
+    on_axis = np.zeros((len(radii) - 1, d))
+    on_axis[:, 0] = (radii[1:] + radii[:-1]) / 2
+    shells = Density.of_one_kernel(kernel, np.eye(d)).logpdf(on_axis) + (d - 1) * np.log(
+        on_axis[:, 0]
+    )
+    within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
+
+    rng, logs = np.random.default_rng(0), []
+    if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
+        from ._draws import draw
+
+        logs = [density.logpdf(draw(density, _DRAWS, rng)) for _ in range(8)]
+    while sum(map(len, logs)) < _DRAWS * (4 if d <= 3 else 1 / 8):
+        count = _DRAWS if d <= 3 else _DRAWS // 8
+        shares = (np.arange(count) + rng.random()) / count
+        weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
+        radius = np.interp(
+            (np.arange(count) * _GOLDEN + rng.random()) % 1 * within[-1], within, radii
+        )
+        offsets = directions(kernel, rng, count) * radius[:, None]
+        y = place(density, order[rows_at(weights, shares)], offsets)
+        logs.append(density.logpdf(density.bounds.from_working(y)))
+    return float(np.quantile(np.concatenate(logs), 1 - mass, method="lower"))
+
+
+def highest_density(density: Density, mass: float) -> tuple[float, Floats | None]:
+    """The log of the level, and in 1-D the intervals."""
+    if density.d > 1:
+        return (-math.inf if mass == 1 else _log_level_from_draws(density, mass)), None
+    sets = _LevelSets(density)
+    log_level = -math.inf if mass == 1 else sets.log_level(mass)
+    if mass == 1 and density.core.reach(0.1) != 1:
+        return log_level, np.array([density.bounds[0][:2]], dtype=np.float64)
+    return log_level, sets.intervals(log_level)

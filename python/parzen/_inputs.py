@@ -1,0 +1,142 @@
+"""Turns whatever holds the caller's numbers into float64 arrays, losing no digit that matters.
+
+Integers beyond 2**53, such as nanosecond timestamps, do not fit a float64. Data that has them gets
+an origin, which is subtracted from the data and from every query before either is rounded.
+"""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._types import Data, Floats
+
+FLOAT64 = np.dtype(np.float64)
+_EXACT_INTEGERS = 2**53
+_KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
+_KINDS |= {"M": "datetimes", "m": "timedeltas", "V": "records"}
+
+# Values, and what rounding took from them if it can have taken anything.
+Split = tuple[Floats, Floats | None]
+
+
+def _refuse(name: str, kind: str) -> TypeError:
+    return TypeError(f"{name} must be real numbers, not {kind}")
+
+
+def _split_objects(array: NDArray[Any], name: str) -> Split:
+    flat = array.ravel().tolist()
+    missing = set()
+    for kind in set(map(type, flat)):
+        if kind is type(None) or kind.__name__ in ("NAType", "MaskedConstant"):
+            missing.add(kind)
+        elif issubclass(kind, str | bytes):
+            raise _refuse(name, "strings")
+        elif issubclass(kind, complex | np.complexfloating):
+            raise _refuse(name, "complex numbers")
+        elif not issubclass(kind, numbers.Number | np.bool_):
+            raise _refuse(name, f"{kind.__name__} objects")
+    high = np.array([np.nan if type(x) in missing else x for x in flat], dtype=np.float64)
+    large = [
+        i for i in np.flatnonzero(abs(high) >= _EXACT_INTEGERS) if hasattr(flat[i], "__index__")
+    ]
+    low = np.zeros_like(high)
+    low[large] = [int(flat[i]) - int(high[i]) for i in large]
+    return high.reshape(array.shape), low.reshape(array.shape) if large else None
+
+
+def _split_array(array: NDArray[Any], name: str) -> Split:
+    kind = array.dtype.kind
+    if kind == "O":
+        return _split_objects(array, name)
+    if kind not in "biuf":
+        raise _refuse(name, _KINDS.get(kind, str(array.dtype)))
+    if kind == "f" and array.itemsize > 8:
+        high = array.astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            return high, np.asarray(np.nan_to_num(array - high), dtype=np.float64)
+    if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > _EXACT_INTEGERS:
+        low = array & 0x7FF
+        return np.asarray(array - low, dtype=np.float64), np.asarray(low, dtype=np.float64)
+    return np.require(array, np.float64, "A"), None
+
+
+def _columns(frame: Data) -> list[Data]:
+    if hasattr(frame, "iloc"):
+        return [column for _, column in frame.items()]
+    return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
+
+
+def _split(values: Data, name: str) -> Split:
+    if hasattr(type(values), "columns") and (columns := _columns(values)):
+        # Column by column, since a common type would round large integers.
+        parts = [_split(column, name) for column in columns]
+        high = np.stack([part for part, _ in parts]).T
+        if all(low is None for _, low in parts):
+            return high, None
+        return high, np.stack([np.zeros(len(high)) if low is None else low for _, low in parts]).T
+    if hasattr(values, "requires_grad"):
+        values = values.detach().double() if values.is_floating_point() else values
+        values = values.numpy()
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind == "f" and not isinstance(values, np.ndarray):
+        # Integer columns with missing values arrive as floats, already rounded.
+        declared = str(getattr(values, "dtype", getattr(values, "type", "")))
+        if "int" in declared.lower() and (abs(array) > _EXACT_INTEGERS).any():
+            listed = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
+            array = np.array(listed, dtype=object)
+    high, low = _split_array(array, name)
+    if (mask := mask_of(values)) is not None:
+        high = np.where(mask, np.nan, high)
+    return high, low
+
+
+def mask_of(values: Data) -> NDArray[np.bool_] | None:
+    """The mask of a masked array. Checking for numpy.ma's class would import it."""
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        return np.broadcast_to(values.mask, values.shape)
+    return None
+
+
+def _shifted(high: Floats, low: Floats | None, origin: Floats | None) -> Floats:
+    if origin is not None:
+        high = np.asarray(high - (origin[0] if len(origin) == 1 else origin))
+    return high if low is None else np.asarray(high + low)
+
+
+def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
+    """`values` minus `origin`, which runs along the last axis. Missing values become NaN."""
+    if type(values) is np.ndarray and values.dtype is FLOAT64 and origin is None:
+        return values if values.flags.aligned else values.copy()
+    high, low = _split(values, name)
+    if origin is not None and len(origin) > 1 and high.shape[-1:] != origin.shape:
+        return high  # the caller reports the shape
+    return _shifted(high, low, origin)
+
+
+def as_data(values: Data) -> tuple[Floats, Floats | None]:
+    """The data minus its origin, and that origin per axis if it needs one."""
+    if type(values) is np.ndarray and values.dtype is FLOAT64 and values.flags.aligned:
+        return values, None
+    high, low = _split(values, "data")
+    if low is None or high.ndim not in (1, 2) or not high.size:
+        return _shifted(high, low, None), None
+    origin = np.zeros(high.size // len(high))
+    for axis, column in enumerate(high.reshape(len(high), -1).T):
+        finite = column[np.isfinite(column)]
+        middle = np.partition(finite, len(finite) // 2)[len(finite) // 2] if finite.size else 0
+        # Only an offset that dwarfs the spread is worth removing.
+        if finite.size and np.median(abs(finite - middle)) < abs(middle) / 2:
+            origin[axis] = middle
+    return _shifted(high, low, origin), origin
+
+
+def choose(name: str, value: object, valid: tuple[str, ...]) -> int:
+    """The position of an option's value among the valid ones."""
+    if not isinstance(value, str) or value not in valid:
+        raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(map(repr, valid))}")
+    return valid.index(value)

@@ -1,0 +1,125 @@
+"""Local maxima: every turning point in 1-D, and hill climbing from the data otherwise."""
+
+import numpy as np
+
+from . import _landscape
+from ._density import Density
+from ._root import scales_of
+from ._types import Floats, Indices
+
+_MAX_ROUNDS = 2000
+# In bandwidths: a climb ends at steps this short, and peaks this near each other are one.
+_LAST_STEP, _SAME_PEAK = 1e-9, 1e-2
+
+
+def _one_per_cell(z: Floats, width: float) -> Indices:
+    """The first of the points in each cell."""
+    cells = np.floor(z / width)
+    order = np.lexsort(cells.T)
+    ordered = cells[order]
+    first: Indices = np.sort(order[np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]])
+    return first
+
+
+class _Climb:
+    """Gradient ascent on the log density for many points at once, in kernel units.
+
+    Step lengths follow Barzilai and Borwein, and are halved until the step climbs.
+    """
+
+    def __init__(self, density: Density) -> None:
+        self.density = density
+        self.root = density.root * (1 if density.factors is None else density.factors.min())
+        self.inverse = np.linalg.inv(self.root).T
+
+    def _data_units(self, y: Floats) -> Floats:
+        return self.density.bounds.from_working(y.copy())
+
+    def _confine(self, y: Floats) -> Floats:
+        for j, axis in enumerate(self.density.bounds):
+            y[:, j] = (
+                np.clip(y[:, j], *axis[:2]) if axis.boundary == "truncate" else axis.fold(y[:, j])
+            )
+        return y
+
+    def _survey(self, y: Floats) -> tuple[Floats, Floats]:
+        """The log density, and its gradient in kernel units along the directions that are open."""
+        x = self._data_units(y)
+        heights = self.density.pdf(x)
+        with np.errstate(all="ignore"):
+            slopes = self.density.gradient(x) / heights[:, None]
+            for j, stretch in self.density.bounds.to_working(x, log_slope=False)[1].items():
+                slopes[:, j] /= stretch
+            logs = np.log(heights)
+        slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+        blocked = np.zeros(y.shape, dtype=bool)
+        for j in self.density.bounds.having("truncate"):
+            low, high, _ = self.density.bounds[j]
+            blocked[:, j] = np.where(slopes[:, j] < 0, y[:, j] <= low, y[:, j] >= high)
+        # Along a bound, climb axis by axis: a correlated step would leave it.
+        along = np.where(blocked, 0, slopes * scales_of(self.root) ** 2) @ self.inverse
+        return logs, np.where(blocked.any(axis=1, keepdims=True), along, slopes @ self.root)
+
+    def peaks(self) -> Floats:
+        y = self.density.sample.points
+        y = y[_one_per_cell(y @ self.inverse, 0.5)]
+        # A nudge keeps symmetric data off saddles.
+        y = self._confine(y + np.random.default_rng(0).normal(0, 1e-3, y.shape) @ self.root.T)
+        heights, slopes = self._survey(y)
+        rates, done = np.ones(len(y)), []
+        for turn in range(_MAX_ROUNDS):
+            lengths = np.linalg.norm(slopes, axis=1)
+            rates = np.minimum(rates, 0.5 / np.maximum(lengths, 1e-300))
+            moving = rates * lengths > _LAST_STEP
+            done.append(y[~moving])
+            keep = np.flatnonzero(moving)
+            if not keep.size:
+                break
+            if turn % 2:  # climbers that have met go on as one
+                keep = keep[_one_per_cell(y[keep] @ self.inverse, 0.05)]
+            y, heights, slopes, rates = y[keep], heights[keep], slopes[keep], rates[keep]
+            steps = slopes * rates[:, None]
+            tried = self._confine(y + steps @ self.root.T)
+            new_heights, new_slopes = self._survey(tried)
+            # Near a smooth peak heights agree to rounding, and the slope shows progress.
+            flatter = np.linalg.norm(new_slopes, axis=1) < 0.9 * lengths[keep]
+            better = new_heights > heights - 1e-12 * flatter
+            bend = np.einsum("ij,ij->i", steps, slopes - new_slopes)
+            guess = np.einsum("ij,ij->i", steps, steps) / np.maximum(bend, 1e-300)
+            rates = np.where(better, np.minimum(guess, 16 * rates), rates / 2)
+            y[better], heights[better], slopes[better] = (
+                tried[better],
+                new_heights[better],
+                new_slopes[better],
+            )
+        else:
+            done.append(y)
+        return self._distinct(np.concatenate(done))
+
+    def _distinct(self, y: Floats) -> Floats:
+        from scipy.spatial import KDTree
+
+        y = y[np.argsort(-self._survey(y)[0], kind="stable")]
+        places = [y @ self.inverse]
+        if periodic := self.density.bounds.having("periodic"):  # a peak on the seam has two places
+            moved = y.copy()
+            for j in periodic:
+                low, high, _ = self.density.bounds[j]
+                moved[:, j] -= (high - low) * (y[:, j] > low / 2 + high / 2)
+            places.append(moved @ self.inverse)
+        lower = [KDTree(z).query_pairs(_SAME_PEAK, output_type="ndarray")[:, 1] for z in places]
+        return self._data_units(np.delete(y, np.concatenate(lower), axis=0))
+
+
+def modes(density: Density) -> Floats:
+    """(k, d) local maxima, highest first."""
+    if density.d == 1:
+        peaks = _landscape.turning_points(density, _landscape.mesh(density))[0][:, None]
+    else:
+        # In units of the bandwidth, no density or gradient overflows.
+        units = np.exp2(np.round(np.log2(scales_of(density.root))))
+        if density.rotation is not None:  # the symmetric root follows only a common factor
+            units[:] = 1 if density.transformed else units.max()
+        units[density.transformed] = 1
+        peaks = _Climb(density.rescaled(1 / units)).peaks() * units
+    return peaks[np.argsort(-density.logpdf(peaks), kind="stable")]

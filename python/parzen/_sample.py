@@ -1,0 +1,187 @@
+"""The checked observations that every front end works from."""
+
+import copy as _copy
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._inputs import as_data, as_floats, choose, mask_of
+from ._types import Data, Floats, Indices
+
+MAX_DIMENSIONS = 5000
+
+
+def _per_row(values: Data, name: str, rows: int) -> Floats:
+    array = as_floats(values, name)
+    if array.shape != (rows,):
+        raise ValueError(f"{name} must have one value per row, shape ({rows},), not {array.shape}")
+    return array
+
+
+def _check_amounts(values: Floats, name: str, kept: NDArray[np.bool_] | None) -> float:
+    """Refuse bad weights or counts among the kept rows, and return the least."""
+    scan = _core.Sample(values if kept is None else values[kept], None, False)
+    whole = name == "counts"
+    if scan.finite and scan.low[0] >= 0 and not (whole and (scan.points % 1).any()):
+        return scan.low[0]
+    bad = ~np.isfinite(values) | (values < 0) | (whole & (values != np.floor(values)))
+    row = np.flatnonzero(bad if kept is None else bad & kept)[0]
+    kind = "whole numbers" if whole else "finite"
+    raise ValueError(f"{name} must be {kind} and not negative, but row {row} has {values[row]}")
+
+
+def _at_most_one(values: Floats) -> Floats:
+    """A copy scaled by a power of two, which rounds nothing."""
+    return np.ldexp(values, -math.frexp(values.max())[1])
+
+
+class Sample:
+    """Finite points with positive weights.
+
+    Attributes
+    ----------
+    points : (rows kept, d) array
+        Relative to `origin`, where that is not None.
+    weights, counts : arrays or None
+        Of the kept rows. The weights are scaled.
+    mass : array or None
+        Their product, scaled to at most 1; None if all rows count alike.
+    kept : array or None
+        Which of the `input_rows` were kept; None if all were.
+    n, effective_size : int, float
+        Observations with repeats, and (sum w)^2 / sum w^2 over them.
+    """
+
+    weights: Floats | None = None
+    counts: Floats | None = None
+    mass: Floats | None = None
+    kept: Indices | None = None
+
+    def __init__(
+        self,
+        data: Data,
+        weights: Data = None,
+        counts: Data = None,
+        nan_policy: str = "raise",
+        copy: bool = True,
+    ) -> None:
+        points, self.origin = as_data(data)
+        if points.ndim == 1:
+            points = points[:, None]
+        if points.ndim != 2:
+            raise ValueError(f"data must have shape (n,) or (n, d), not {points.shape}")
+        self.input_rows, self.d = points.shape
+        if not points.size:
+            raise ValueError(f"there is no data: its shape is {points.shape}")
+        if self.d > MAX_DIMENSIONS:
+            raise ValueError(
+                f"data of shape {points.shape} has over {MAX_DIMENSIONS} dimensions, the limit; "
+                "if its columns are the points, transpose it"
+            )
+        self.n = self.input_rows
+        self.effective_size = float(self.n)
+        if weights is None and counts is None and nan_policy == "raise":
+            self._set_points(points, copy)
+            if self.core.finite:
+                return
+        self._select_rows(points, mask_of(data), weights, counts, nan_policy, copy)
+
+    def _set_points(self, points: Floats, copy: bool) -> None:
+        self.core = _core.Sample(points, self.mass, copy)
+        self.points = self.core.points if copy else points
+
+    def _select_rows(
+        self,
+        points: Floats,
+        mask: NDArray[np.bool_] | None,
+        weights: Data,
+        counts: Data,
+        nan_policy: str,
+        copy: bool,
+    ) -> None:
+        omit = choose("nan_policy", nan_policy, ("raise", "omit"))
+        finite = None if _core.Sample(points, None, False).finite else np.isfinite(points).all(1)
+        keep = finite if omit else None if mask is None else ~mask.reshape(points.shape).any(1)
+        if keep is not None and not keep.any():
+            raise ValueError("there is no data: every row is missing")
+        amounts: dict[str, Floats] = {}
+        for name, given in (("weights", weights), ("counts", counts)):
+            if given is not None:
+                values = amounts[name] = _per_row(given, name, self.input_rows)
+                if _check_amounts(values, name, keep) == 0:
+                    keep = values > 0 if keep is None else keep & (values > 0)
+                    if not keep.any():
+                        raise ValueError(f"the {name} are all zero")
+        if (
+            finite is not None
+            and (bad := np.flatnonzero(~finite if keep is None else ~finite & keep)).size
+        ):
+            raise ValueError(
+                f"the data has NaN, infinite or missing values in {bad.size} of {len(points)} "
+                f"rows, first in row {bad[0]}; drop them, or pass nan_policy='omit' to parzen.KDE"
+            )
+        if keep is not None and not keep.all():
+            self.kept = np.flatnonzero(keep)
+            points = points[keep]
+            amounts = {name: values[keep] for name, values in amounts.items()}
+        self.counts = amounts["counts"].copy() if "counts" in amounts else None
+        self._weigh(amounts.get("weights"), len(points))
+        self._set_points(points, copy)
+
+    def _weigh(self, weights: Floats | None, rows: int) -> None:
+        self.mass = self.weights = None if weights is None else _at_most_one(weights)
+        self.n = rows if self.counts is None else int(self.counts.sum())
+        self.effective_size = float(self.n)
+        if self.counts is not None:
+            self.mass = self.counts if self.weights is None else self.counts * self.weights
+        if self.weights is not None and self.mass is not None:
+            # einsum, since BLAS would start its own threads and round differently on each number.
+            squares = np.einsum("i,i", self.mass, self.weights)
+            self.effective_size = float(self.mass.sum() ** 2 / squares)
+        if self.counts is not None and self.mass is not None:
+            self.mass = _at_most_one(self.mass)
+
+    def with_points(self, points: Floats) -> "Sample":
+        """The same rows at other positions, which are not copied."""
+        moved = _copy.copy(self)
+        moved.d = points.shape[1]
+        moved._set_points(points, False)
+        return moved
+
+    def reweighted(self, points: Floats, factors: Floats) -> "Sample":
+        """The same rows at other positions, with their weights times positive `factors`."""
+        changed = _copy.copy(self)
+        changed._weigh(factors if self.weights is None else factors * self.weights, len(points))
+        return changed.with_points(points)
+
+    def from_input_rows(self, values: Data, name: str) -> Floats:
+        """The kept rows of a per-row argument."""
+        array = _per_row(values, name, self.input_rows)
+        return array.copy() if self.kept is None else array[self.kept]
+
+    def to_input_rows(self, values: Floats) -> Floats:
+        """A per-row result, with NaN for the rows left out."""
+        if self.kept is None:
+            return values
+        spread = np.full(self.input_rows, np.nan)
+        spread[self.kept] = values
+        return spread
+
+    def input_row(self, row: int) -> int:
+        """Where a kept row was in the input."""
+        return row if self.kept is None else int(self.kept[row])
+
+    def __copy__(self) -> "Sample":
+        twin = object.__new__(Sample)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "core"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._set_points(np.require(self.points, np.float64, "A"), False)

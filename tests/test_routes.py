@@ -1,0 +1,119 @@
+"""Every route keeps the tolerance, on hard data and far into the tails."""
+
+import numpy as np
+import pytest
+
+from oracle import KERNELS, Brute, assert_close, assert_logs_close
+from parzen import KDE
+from samples import SHAPES, correlated, make, on_route
+
+ROUTES = ["auto", "direct", "tree", "expansion"]
+RTOLS = [1e-3, 1e-6, 1e-8, 1e-10, 1e-12]
+
+
+def queries_around(x, h, rng, m=70, farthest=1000):
+    """At rows, and from a fraction of a bandwidth to `farthest` away from rows and from the ends."""
+    rows = x[rng.integers(len(x), size=m)]
+    rows[::7], rows[1::7] = x[x[:, 0].argmax()], x[x[:, 0].argmin()]
+    steps = rng.normal(size=rows.shape)
+    steps *= (np.geomspace(0.1, farthest, m) / np.linalg.norm(steps, axis=1))[:, None]
+    return np.r_[x[:10], rows + h * steps]
+
+
+def among_many(method, queries, crowd):
+    """A method's values at the queries, in a call with many others so that they go in packets."""
+    return method(np.r_[queries, crowd])[: len(queries)]
+
+
+@pytest.mark.parametrize("h", [1e-4, 1e-2, 0.2, 1e3])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("d", [1, 2, 3, 5])
+def test_gaussian_density(d, shape, h):
+    rng = np.random.default_rng([d, SHAPES.index(shape), int(h * 1e4)])
+    x = make(shape, 4000 if d < 3 else 1500, d)
+    weights = 10 ** rng.uniform(-30, 0, len(x)) if rng.random() < 0.4 else None
+    bandwidth = h * h * correlated(d, rng) if rng.random() < 0.6 else h
+    q = queries_around(x, h, rng)
+    expected = Brute(x, bandwidth, weights=weights).logpdf(q)
+    for rtol in RTOLS:
+        for route in ROUTES:
+            if route == "expansion" and d == 3 and (h < 0.1 or rtol in (1e-6, 1e-8)):
+                continue  # a cell for each point: right, but slow
+            kde = on_route(KDE(x, bandwidth, weights=weights, rtol=rtol), route)
+            assert_close(kde.pdf(q).ravel(), np.exp(expected), rtol)
+            assert_logs_close(among_many(kde.logpdf, q, x[:1000]).ravel(), expected, rtol)
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize("shape", ["uniform", "rounded", "cauchy"])
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_crowded_nodes(kernel, d, shape, adaptive):
+    """Enough points per bandwidth for proxies and merged ties."""
+    rng = np.random.default_rng([KERNELS.index(kernel), d, adaptive])
+    x, h = make(shape, 5000, d), {"uniform": 0.3 * d, "rounded": 0.83, "cauchy": 9.0}[shape]
+    options = {"kernel": kernel, "weights": rng.random(len(x)) ** 8 if d != 2 else None}
+    options["adaptive"] = rng.uniform(0.7, 1.6, len(x)) if adaptive else None
+    q = queries_around(x, h, rng, 26, 30 if kernel in ("gaussian", "exponential") else 1.5)
+    brute = Brute(x, h, **options)
+    density = brute.pdf(q)
+    gradient, size = brute.gradient(q)
+    if d == 1:
+        below, above = brute.mass(-np.inf, q), brute.mass(q, np.inf)
+        between = brute.mass(q, q + h / 64)
+    for route in ROUTES[1 : 4 if kernel == "gaussian" else 3]:
+        for rtol in (1e-4, 1e-10):
+            kde = on_route(KDE(x, h, rtol=rtol, **options), route)
+            for crowd in (x[:0], q.repeat(16, axis=0)):
+                assert_close(among_many(kde.pdf, q, crowd).ravel(), density, rtol)
+                if kernel != "box":
+                    error = abs(among_many(kde.gradient, q, crowd) - gradient)
+                    assert (error <= rtol * size + 1e-310).all()
+                if d == 1:
+                    assert_close(among_many(kde.cdf, q, crowd).ravel(), below, rtol)
+                    assert_close(among_many(kde.sf, q, crowd).ravel(), above, rtol)
+                    found = among_many(lambda a, kde=kde: kde.integrate(a, a + h / 64), q, crowd)
+                    assert_close(found.ravel(), between, rtol)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_million_ties_do_not_drift(d, route):
+    point, q = np.full((1, d), 0.1), np.linspace(-1, 1, 5)[:, None] * np.ones(d)
+    kde = KDE(point.repeat(10**6, axis=0), 0.37, weights=np.full(10**6, 0.1), rtol=1e-12)
+    assert_close(on_route(kde, route).pdf(q).ravel(), Brute(point, 0.37).pdf(q), 1e-13)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("d", [1, 2, 3, 6])
+def test_clusters_a_billion_bandwidths_apart(d, route):
+    rng = np.random.default_rng(d)
+    x = rng.normal(size=(600, d)) + 1e9 * rng.integers(-1, 2, (600, 1))
+    bandwidth, q = correlated(d, rng), x[:50] + rng.normal(size=(50, d)) * 3
+    found = on_route(KDE(x, bandwidth), route).pdf(q)
+    assert_close(found.ravel(), Brute(x, bandwidth).pdf(q), 1e-11)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("d", [1, 2, 4])
+def test_queries_that_are_not_finite(d, route):
+    x = make("normal", 3000, d)
+    kde, q = on_route(KDE(x, 0.3), route), x[:1200].copy()
+    clean = kde.pdf(q).ravel()
+    q[[3, 40, 41, 77], 0] = np.nan, np.inf, -np.inf, 1e308
+    clean[[3, 40, 41, 77]] = np.nan, 0, 0, 0
+    assert_close(kde.pdf(q).ravel(), clean, 1e-10)
+    np.testing.assert_array_equal(kde.logpdf(q).ravel()[[3, 40, 41]], [np.nan, -np.inf, -np.inf])
+    np.testing.assert_array_equal(kde.gradient(q)[[3, 40, 41], 0], [np.nan, 0, 0])
+    if d == 1:
+        assert_close(kde.cdf(q).ravel()[[3, 40, 41, 77]], [np.nan, 1, 0, 1], 1e-14)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_bits_do_not_depend_on_earlier_calls(d):
+    x = make("cauchy", 20000, d)
+    calls = [x[:1], x[:20] * 30, x[:3000], x[:3000] * 30, x[5:6] + 0.01]
+    fresh = [KDE(x, 0.3).logpdf(q) for q in calls]
+    used = KDE(x, 0.3)
+    for index in [3, 2, 1, 4, 0, 3]:
+        np.testing.assert_array_equal(used.logpdf(calls[index]), fresh[index])
