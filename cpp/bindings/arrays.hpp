@@ -77,6 +77,7 @@ struct OwnedSample {
 
 void bind_support(py::module_& module);
 void bind_estimate(py::module_& module);
+void bind_grid(py::module_& module);
 void bind_bandwidth(py::module_& module);
 
 }  // namespace parzen::bindings

@@ -1,6 +1,7 @@
 #include "bindings/arrays.hpp"
 #include "parzen/bandwidth/moments.hpp"
 #include "parzen/bandwidth/quartiles.hpp"
+#include "parzen/bandwidth/unroll.hpp"
 
 namespace parzen::bindings {
 
@@ -13,6 +14,10 @@ void bind_bandwidth(py::module_& module) {
     if (!root) return std::nullopt;
     for (double& entry : root->entries) entry *= factor;
     return array_of(*root);
+  });
+  module.def("unroll", [](const py::array& values, double low, double high) {
+    const Table table = table_of(values);
+    return filled({table.rows}, [&](double* out) { unroll(table, {low, high}, out); });
   });
   module.def(
       "interquartile_range",

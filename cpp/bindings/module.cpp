@@ -5,5 +5,6 @@ PYBIND11_MODULE(PARZEN_MODULE, module) {
   using namespace parzen::bindings;
   bind_support(module);
   bind_estimate(module);
+  bind_grid(module);
   bind_bandwidth(module);
 }

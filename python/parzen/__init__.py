@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING
 
 from . import bandwidth
 from ._config import __version__, show_config
+from ._grid import Grid
 from ._hdr import Region
 from ._kde import KDE
 
 if TYPE_CHECKING:
     from ._scipy import gaussian_kde
 
-__all__ = ["KDE", "Region", "__version__", "bandwidth", "gaussian_kde", "show_config"]
+__all__ = ["KDE", "Grid", "Region", "__version__", "bandwidth", "gaussian_kde", "show_config"]
 
 # Importing scipy.stats takes several times as long as everything else here.
 _LAZY = {"gaussian_kde": "._scipy"}

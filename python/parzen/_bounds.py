@@ -35,8 +35,24 @@ class Axis(NamedTuple):
         return np.where((x >= low) & (x <= high), x, np.clip(folded, low, high))
 
 
+_OPEN = Axis()
+
+
+def _with_column(points: Floats, axis: int, column: Floats) -> Floats:
+    if points.shape[1] == 1:
+        return column[:, None]
+    points = points.copy(order="F")
+    points[:, axis] = column
+    return points
+
+
 def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tuple[float, float]]:
     """One (low, high) for each axis, from one pair or a pair each. None leaves a side infinite."""
+
+    if origin is None and type(given) is tuple and len(given) == 2:
+        low, high = given
+        if isinstance(low, int | float) and isinstance(high, int | float) and low < high:
+            return [(float(low), float(high))] * d
 
     def is_sequence(value: object) -> bool:
         return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[call-overload]
@@ -70,7 +86,7 @@ class Bounds(tuple[Axis, ...]):
     ) -> "Bounds":
         d = sample.d
         if bounds is None and boundary is None:
-            return cls((Axis(),) * d)
+            return cls((_OPEN,) * d)
         per_axis = isinstance(boundary, list | tuple | np.ndarray)
         kinds = list(boundary or ()) if isinstance(boundary, list | tuple) else [boundary] * d
         if len(kinds) != d:
@@ -121,6 +137,8 @@ class Bounds(tuple[Axis, ...]):
 
     def for_core(self) -> list[tuple[float, float, int]]:
         """The bounds in working coordinates."""
+        if self.count(_OPEN) == len(self):
+            return []
         return [
             (axis.low, axis.high, BOUNDARIES.index(axis.boundary))
             if axis.boundary and axis.boundary != "transform"
@@ -133,13 +151,10 @@ class Bounds(tuple[Axis, ...]):
     ) -> tuple[Floats, dict[int, Floats]]:
         """(m, d) points in working coordinates; and dy/dx or its log on each transformed axis."""
         slopes = {}
-        y = x.copy(order="F") if len(self) > 1 and self.having("transform") else x
         for j in self.having("transform"):
             column, slopes[j] = _core.to_line(x[:, j], self[j].low, self[j].high, log_slope)
-            if len(self) == 1:
-                return column[:, None], slopes
-            y[:, j] = column
-        return y, slopes
+            x = _with_column(x, j, column)
+        return x, slopes
 
     def from_working(self, y: Floats) -> Floats:
         """Moves (m, d) points back from working coordinates, in place."""
@@ -152,19 +167,12 @@ class Bounds(tuple[Axis, ...]):
         points = self.to_working(sample.points)[0]
         for j in self.having("periodic"):
             if sample.core.low[j] < self[j].low or sample.core.high[j] > self[j].high:
-                points = points.copy(order="F")
-                points[:, j] = self[j].fold(points[:, j])
+                points = _with_column(points, j, self[j].fold(points[:, j]))
         return sample if points is sample.points else sample.with_points(points)
 
     def unrolled(self, sample: Sample) -> Sample:
         """A working sample with each periodic axis cut open at its widest gap."""
         for j in self.having("periodic"):
-            period = self[j].high - self[j].low
-            ordered = np.sort(sample.points[:, j])
-            gaps = np.diff(ordered, prepend=ordered[-1] - period)
-            # Gaps that differ only by rounding are equal, so that units do not pick among them.
-            start = ordered[np.argmax(gaps >= gaps.max() * (1 - 1e-9))]
-            points = sample.points.copy(order="F")
-            points[:, j] += period * (points[:, j] < start)
-            sample = sample.with_points(points)
+            column = _core.unroll(sample.points[:, j], self[j].low, self[j].high)
+            sample = sample.with_points(_with_column(sample.points, j, column))
         return sample

@@ -80,8 +80,8 @@ class Density:
         with np.errstate(all="ignore"):
             for slope in slopes.values():
                 density *= slope
-            extreme |= density == math.inf
-            if extreme.any():
+            if extreme.any() or not density.max(initial=0) < math.inf:
+                extreme |= ~np.isfinite(density)
                 density[extreme] = np.exp(self.logpdf(x[extreme]))
         return density
 

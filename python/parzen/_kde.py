@@ -11,6 +11,7 @@ from . import _slices
 from ._bounds import Bounds
 from ._density import Density
 from ._draws import draw
+from ._grid import Grid, make_grid
 from ._hdr import Region, highest_density
 from ._inputs import as_floats
 from ._kernel import Kernel
@@ -356,6 +357,35 @@ class KDE:
         if not logs.size:
             raise ValueError("log_score needs at least one point")
         return -float(logs.mean()) / math.log(2)
+
+    def grid(
+        self, size: Data = None, *, limits: Data = None, tol: float = 1e-4, method: str = "auto"
+    ) -> Grid:
+        """The density on a regular grid, for d <= 4.
+
+        Every value is within `tol` times the grid's largest, for any data and window.
+
+        Parameters
+        ----------
+        size : int or one per axis, optional
+            Nodes per axis, at most 2**26 in all. The default resolves the kernel.
+        limits : (low, high) or one pair per axis, optional
+            The first and last nodes. The default, also for a side given as None, shows the bulk of
+            the mass; `Grid.mass` says how much.
+        tol : float
+            The error allowed, relative to the largest value on the grid.
+        method : {"auto", "fft", "direct"}
+            "fft" and "direct" force binning with that convolution, and are refused where it cannot
+            meet `tol` within a mesh of 2**26 cells.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> grid = parzen.KDE([[0, 0], [1, 2], [2, 1]], bandwidth=0.5).grid((40, 30))
+        >>> grid.density.shape
+        (40, 30)
+        """
+        return make_grid(self._density, size, limits, tol, method)
 
     def modes(self) -> Floats:
         """The local maxima, highest first: (k,) in 1-D and (k, d) otherwise.

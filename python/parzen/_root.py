@@ -12,6 +12,8 @@ from ._types import Data, Floats
 
 def root_of(bandwidth: Data, d: int) -> Floats:
     """The root for a number h, one h per axis, or a matrix H."""
+    if d == 1 and isinstance(bandwidth, float) and 0 < bandwidth < np.inf:
+        return np.array(bandwidth, ndmin=2)
     given = as_floats(bandwidth, "bandwidth")
     if given.shape in ((), (d,)):
         if not (0 < given.min() and given.max() < np.inf):

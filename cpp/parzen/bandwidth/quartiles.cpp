@@ -69,34 +69,31 @@ struct Bracketed {
   Buffer<Item> items;
 
   void take(const Sample& sample, size_t axis, Rows rows, Interval bracket) {
-    double scratch[16 * kBlock], weights[16 * kBlock];
-    const double* x = fetch(sample.points, axis, rows, scratch);
-    fetch_weights(sample.weights, rows, weights);
+    const Vec low(bracket.low), high(bracket.high);
     Vec sums[3] = {0.0, 0.0, 0.0};
-    std::uint16_t starts[16 * kBlock / kLanes + 1], masks[16 * kBlock / kLanes + 1];
-    size_t found = 0;
-    for (size_t i = 0; i < rows.count; i += kLanes) {
-      const Vec value = load(x + i), weight = load(weights + i), low(bracket.low),
-                high(bracket.high);
-      sums[0] += where(value < low, weight);
-      sums[1] += where(value == low, weight);
-      sums[2] += where(value == high, weight);
-      starts[found] = std::uint16_t(i);
-      masks[found] = std::uint16_t(((value > low) & (value < high)).mask());
-      found += masks[found] != 0;
+    Item found[16 * kBlock];
+    size_t size = 0;
+    for (size_t at = 0; at < rows.count; at += kBlock) {
+      const Rows block = rows.slice(at, kBlock);
+      double scratch[kBlock], weights[kBlock];
+      const double* x = fetch(sample.points, axis, block, scratch);
+      const bool plain = !sample.weights && block.count == kBlock;
+      if (!plain) fetch_weights(sample.weights, block, weights);
+      std::uint64_t inside = 0;
+      for (size_t i = 0; i < block.count; i += kLanes) {
+        const Vec value = load(x + i), weight = plain ? Vec(1.0) : load(weights + i);
+        sums[0] += where(value < low, weight);
+        sums[1] += where(value == low, weight);
+        sums[2] += where(value == high, weight);
+        inside |= std::uint64_t(((value > low) & (value < high)).mask()) << i;
+      }
+      for_each_set_bit(inside, block.count,
+                       [&](size_t i) { found[size++] = {x[i], plain ? 1 : weights[i]}; });
     }
+    items.insert(items.end(), found, found + size);
     below += xsimd::reduce_add(sums[0]);
     ends[0].weight += xsimd::reduce_add(sums[1]);
     if (bracket.low < bracket.high) ends[1].weight += xsimd::reduce_add(sums[2]);
-    size_t size = items.size();
-    items.resize(size + found * kLanes);
-    for (size_t v = 0; v < found; ++v) {
-      for (unsigned mask = masks[v]; mask; mask &= mask - 1) {
-        const size_t i = starts[v] + size_t(std::ilogb(double(mask & -mask)));
-        items[size++] = {x[i], weights[i]};
-      }
-    }
-    items.resize(size);
   }
 };
 

@@ -16,26 +16,6 @@ std::vector<size_t> bounded_axes(const Region& region) {
   return axes;
 }
 
-// The kernel's scale along an axis, before local factors.
-double scale_of(const Mixture& mixture, size_t axis) {
-  return mixture.extent(axis) * mixture.least_sharpness;
-}
-
-// A Gaussian kernel's correlations between some axes.
-Matrix correlations(const Mixture& mixture, const std::vector<size_t>& axes) {
-  Matrix rows(mixture.dim()), result(axes.size());
-  for (size_t a = 0; a < axes.size(); ++a) {
-    const double scale = scale_of(mixture, axes[a]);
-    for (size_t k = 0; k < rows.dim; ++k) rows(a, k) = mixture.shape(axes[a], k) / scale;
-    for (size_t b = 0; b < a; ++b) {
-      for (size_t k = 0; k < rows.dim; ++k) result(a, b) += rows(a, k) * rows(b, k);
-      result(b, a) = result(a, b);
-    }
-    result(a, a) = 1;
-  }
-  return result;
-}
-
 // Calls visit(block, sharpness, out) on blocks of rows, where `out` starts as their weights.
 template <class Visit>
 void scale_weights(const Mixture& mixture, double nanoseconds_each, Buffer<double>& masses,
@@ -55,7 +35,7 @@ void scale_weights(const Mixture& mixture, double nanoseconds_each, Buffer<doubl
 void separable_masses(const Mixture& mixture, const Region& region, const std::vector<size_t>& axes,
                       Buffer<double>& masses) {
   std::vector<double> units;
-  for (const size_t j : axes) units.push_back(1 / scale_of(mixture, j));
+  for (const size_t j : axes) units.push_back(1 / mixture.scale(j));
   scale_weights(
       mixture, 2.0 * double(axes.size()), masses, [&](Rows block, auto* sharpness, auto* out) {
         for (size_t a = 0; a < axes.size(); ++a) {
@@ -80,7 +60,7 @@ void separable_masses(const Mixture& mixture, const Region& region, const std::v
 void bivariate_masses(const Mixture& mixture, const Region& region, const std::vector<size_t>& axes,
                       double correlation, Buffer<double>& masses) {
   const BivariateNormal normal(correlation);
-  const double units[] = {1 / scale_of(mixture, axes[0]), 1 / scale_of(mixture, axes[1])};
+  const double units[] = {1 / mixture.scale(axes[0]), 1 / mixture.scale(axes[1])};
   scale_weights(mixture, 40, masses, [&](Rows block, auto* sharpness, auto* out) {
     double scratch[2][kBlock];
     const double* x[] = {fetch(mixture.sample.points, axes[0], block, scratch[0]),
@@ -107,7 +87,7 @@ void lattice_masses(const Mixture& mixture, const Region& region, const std::vec
                     const BoxRule& rule, Buffer<double>& masses) {
   const Sample& sample = mixture.sample;
   std::vector<double> units;
-  for (const size_t j : axes) units.push_back(1 / scale_of(mixture, j));
+  for (const size_t j : axes) units.push_back(1 / mixture.scale(j));
   const auto relative = [&](size_t row, size_t a, Interval interval) {
     const double x = sample.points(row, axes[a]);
     const double unit = units[a] * (mixture.sharpness ? mixture.sharpness[row] : 1);
@@ -160,7 +140,7 @@ Buffer<double> weighted_masses(const Mixture& mixture, const Region& region) {
   if (axes.empty() || kernel.dim == 1 || is_cube) {
     separable_masses(mixture, region, axes, masses);
   } else if (kernel.is_normal()) {
-    const Matrix correlation = correlations(mixture, axes);
+    const Matrix correlation = mixture.correlations(axes);
     if (correlation.diagonal()) {
       separable_masses(mixture, region, axes, masses);
     } else if (axes.size() == 2) {
@@ -171,7 +151,7 @@ Buffer<double> weighted_masses(const Mixture& mixture, const Region& region) {
   } else {
     Matrix shape(kernel.dim);
     for (size_t a = 0; a < axes.size(); ++a) {
-      const double scale = scale_of(mixture, axes[a]);
+      const double scale = mixture.scale(axes[a]);
       for (size_t k = 0; k < kernel.dim; ++k) shape(a, k) = mixture.shape(axes[a], k) / scale;
     }
     lattice_masses(mixture, region, axes, RayRule(kernel, shape, axes.size()), masses);

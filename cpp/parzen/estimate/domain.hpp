@@ -21,6 +21,12 @@ struct Axis {
   bool folds() const { return bounded() && boundary != Boundary::kTruncate; }
   bool repeats() const { return folds() && std::isfinite(length()); }
 
+  // The place in a periodic axis that x wraps onto.
+  double wrap(double x) const {
+    const double offset = std::fmod(x - low, length());
+    return std::min(high, offset < 0 ? high + offset : low + offset);
+  }
+
   // Copy 0 is the axis itself; copy 1 starts at `high`, and copy -1 ends at `low`.
   bool has_copy(long copy) const {
     if (copy == 0 || repeats()) return true;

@@ -48,11 +48,6 @@ Matrix transposed(const Matrix& matrix) {
   return result;
 }
 
-double wrapped(double x, const Axis& axis) {
-  const double offset = std::fmod(x - axis.low, axis.length());
-  return std::min(axis.high, offset < 0 ? axis.high + offset : axis.low + offset);
-}
-
 }  // namespace
 
 Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {
@@ -138,8 +133,7 @@ void Estimate::density(const Table& points, Quantity quantity, double tolerance,
       double x = points(row, j);
       is_nan |= std::isnan(x);
       is_inside &= std::isfinite(x);
-      if (axis.boundary == Boundary::kPeriodic && (x < axis.low || x > axis.high))
-        x = wrapped(x, axis);
+      if (axis.boundary == Boundary::kPeriodic && (x < axis.low || x > axis.high)) x = axis.wrap(x);
       is_inside &= (x >= axis.low) & (x <= axis.high);
       moved[row * dim + j] = x;
     }

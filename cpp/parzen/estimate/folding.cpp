@@ -17,6 +17,14 @@ namespace {
       "images within the kernel's reach; use a smaller bandwidth, or boundary='truncate'");
 }
 
+// Images are found and summed a part of the rows at a time, which keeps them in cache.
+template <class Body>
+void for_each_part(Rows rows, const Body& body) {
+  const Partition cut(rows.count, 1 << 16, 1 << 12);
+  parallel_for(cut.parts(), 5.0 * double(rows.count),
+               [&](size_t part) { body(rows.slice(cut.begin(part), cut.part_size)); });
+}
+
 // The radius at which the profile has fallen to 2^log2_level.
 Vec radius_at(Profile profile, Vec log2_level) {
   return with_profile(profile, [&](auto k) {
@@ -34,15 +42,13 @@ Vec radius_at(Profile profile, Vec log2_level) {
 // their sums in large batches.
 class Folding::Images {
  public:
-  // `radii` has each row's reach in bandwidths, and `floors` the size below which an image's sum
-  // need not be accurate relative to itself.
+  // `radii` has each row's reach in bandwidths.
   Images(const Folding& folding, const DensityRequest& request, const Unbounded& unbounded,
-         const double* radii, const double* floors)
+         const double* radii)
       : folding_(folding),
         request_(request),
         unbounded_(unbounded),
         radii_(radii),
-        floors_(floors),
         dim_(folding.domain_.size()),
         copies_(dim_),
         allowance_(kMostImages * double(request.rows.count)) {}
@@ -68,11 +74,23 @@ class Folding::Images {
       Rows left = rows;
       for (long copy = step; left.count && along.has_copy(copy); copy += step) {
         if (std::abs(copy) > 1 && double(std::abs(copy) - 1) * along.length() > last) break;
+        // An image lies this far past the sample, plus its point's distance from one bound.
+        const bool from_high = (copy > 0) == along.mirrors(copy);
+        const double bound = from_high ? along.high : along.low;
+        const double gap = (along.image(bound, copy) - edge) * double(step);
         size_t kept = 0;
-        for (size_t i = 0; i < left.count; ++i) {
-          const size_t row = left[i];
-          near[kept] = RowIndex(row);
-          kept += (along.image(x(row, 0), copy) - edge) * double(step) <= radii_[row] * extent;
+        for (size_t at = 0; at < left.count; at += kBlock) {
+          const Rows block = left.slice(at, kBlock);
+          double scratch[2][kBlock];
+          const double* places = fetch(x, 0, block, scratch[0]);
+          const double* radii = fetch(Table::packed(radii_, 0), 0, block, scratch[1]);
+          std::uint64_t is_near = 0;
+          for (size_t i = 0; i < block.count; i += kLanes) {
+            const Vec distance = xsimd::abs(load(places + i) - bound) + gap;
+            is_near |= std::uint64_t((distance <= load(radii + i) * extent).mask()) << i;
+          }
+          for_each_set_bit(is_near, block.count,
+                           [&](size_t i) { near[kept++] = RowIndex(block[i]); });
         }
         left = {kept, near.data()};
         copies_[axis] = copy;
@@ -87,12 +105,19 @@ class Folding::Images {
     if ((allowance_ -= double(rows.count)) < 0) refuse_images();
     const size_t first = rows_.size(), count = first + rows.count;
     rows_.resize(count);
-    batch_floors_.resize(count);
+    floors_.resize(count);
     points_.resize(count * dim_);
     mirrored_.resize(request_.quantity == Quantity::kGradient ? count * dim_ : 0);
+    // An image's sum need only be accurate relative to its share of the total so far.
+    const size_t width = mirrored_.empty() ? 1 : dim_;
+    const bool is_log = request_.quantity == Quantity::kLogDensity;
+    const double share = 1 / folding_.images_, log_share = std::log(share);
     for (size_t i = 0; i < rows.count; ++i) {
+      const double* total = request_.out + rows[i] * width;
+      double size = std::abs(total[0]);
+      for (size_t j = 1; j < width; ++j) size = std::min(size, std::abs(total[j]));
       rows_[first + i] = RowIndex(rows[i]);
-      batch_floors_[first + i] = floors_[rows[i]];
+      floors_[first + i] = is_log ? total[0] + log_share : size * share;
     }
     for (size_t j = 0; j < dim_; ++j) {
       const Axis along = folding_.domain_[j];
@@ -114,7 +139,7 @@ class Folding::Images {
     Buffer<RowIndex> skip(request_.skip ? count : 0);
     for (size_t i = 0; i < skip.size(); ++i) skip[i] = request_.skip[rows_[i]];
     unbounded_({Table::packed(points_.data(), count, dim_), Rows{count}, request_.quantity,
-                request_.tolerance, sums_.data(), batch_floors_.data(),
+                request_.tolerance, sums_.data(), floors_.data(),
                 request_.skip ? skip.data() : nullptr});
     const bool is_log = request_.quantity == Quantity::kLogDensity;
     for (size_t i = 0; i < count; ++i) {
@@ -131,12 +156,12 @@ class Folding::Images {
   const Folding& folding_;
   const DensityRequest& request_;
   const Unbounded& unbounded_;
-  const double *radii_, *floors_;
+  const double* radii_;
   const size_t dim_;
   std::vector<long> copies_;
   double allowance_;
   Buffer<RowIndex> rows_;
-  Buffer<double> points_, batch_floors_, sums_;
+  Buffer<double> points_, floors_, sums_;
   Buffer<char> mirrored_;
 };
 
@@ -161,10 +186,9 @@ double Folding::last_relevant(size_t axis) const {
 }
 
 void Folding::add_images(const DensityRequest& request, const Unbounded& unbounded) const {
-  const size_t dim = domain_.size();
   const bool is_log = request.quantity == Quantity::kLogDensity;
   const bool is_gradient = request.quantity == Quantity::kGradient;
-  Buffer<double> radii(request.points.rows), floors(request.points.rows);
+  Buffer<double> radii(request.points.rows);
   const double* densities = request.out;
   // An image is dropped if even the sample's whole weight at its distance would not matter.
   double log2_share = std::log2(request.tolerance / images_ / mixture_.sample.total_weight) - 2;
@@ -173,29 +197,23 @@ void Folding::add_images(const DensityRequest& request, const Unbounded& unbound
     densities = radii.data();
     log2_share -= 30;  // the terms' slopes can be far smaller than their values
   }
-  const double log_images = std::log(images_), per_image = 1 / images_;
-  parallel_ranges(request.rows.count, 1, [&](size_t begin, size_t end) {
-    for (size_t at = begin; at < end; at += kBlock) {
-      const Rows block = request.rows.slice(at, kBlock);
+  for_each_part(request.rows, [&](Rows rows) {
+    for (size_t at = 0; at < rows.count; at += kBlock) {
+      const Rows block = rows.slice(at, kBlock);
       double scratch[kBlock], radius[kBlock];
       const double* density = fetch(Table::packed(densities, 0), 0, block, scratch);
       for (size_t i = 0; i < block.count; i += kLanes) {
         const Vec level = sums_.scales().density.raw_level(load(density + i), is_log);
-        store(radius + i, radius_at(mixture_.kernel.profile, level + log2_share));
-      }
-      for (size_t i = 0; i < block.count; ++i) {
-        const size_t row = block[i];
-        double size = is_gradient ? kInfinity : request.out[row];
-        for (size_t j = 0; is_gradient && j < dim; ++j) {
-          size = std::min(size, std::abs(request.out[row * dim + j]));
-        }
-        floors[row] = is_log ? size - log_images : size * per_image;
+        const Vec reach = radius_at(mixture_.kernel.profile, level + log2_share);
         // A smooth kernel's logarithm is infinite only past all reach of every image.
-        radii[row] = radius[i] < kInfinity ? radius[i] : 0;
+        store(radius + i, where(reach < Vec(kInfinity), reach));
       }
+      for (size_t i = 0; i < block.count; ++i) radii[block[i]] = radius[i];
     }
+    DensityRequest part = request;
+    part.rows = rows;
+    Images(*this, part, unbounded, radii.data()).add_all();
   });
-  Images(*this, request, unbounded, radii.data(), floors.data()).add_all();
 }
 
 void Folding::evaluate(const DensityRequest& request) const {
@@ -232,8 +250,16 @@ void Folding::evaluate(const DensityRequest& request, const Unbounded& unbounded
 }
 
 void Folding::evaluate(const MassRequest& request) const {
-  const Axis& axis = domain_[0];
-  if (!axis.bounded()) return sums_.evaluate(request);
+  if (!domain_[0].bounded()) return sums_.evaluate(request);
+  for_each_part(request.rows, [&](Rows rows) {
+    MassRequest part = request;
+    part.rows = rows;
+    sum_copies(part);
+  });
+}
+
+void Folding::sum_copies(const MassRequest& request) const {
+  const Axis axis = domain_[0];
   const size_t count = request.rows.count;
   const auto interval = [&](size_t i) {
     const size_t row = request.rows[i];
@@ -244,17 +270,22 @@ void Folding::evaluate(const MassRequest& request) const {
       total(count, 0.0);
   const Interval data{mixture_.sample.low[0], mixture_.sample.high[0]};
   const double extent = mixture_.extent(0), tolerance = request.tolerance / 2;
-  const double usual_reach = mixture_.kernel.reach(tolerance / images_ / 4 * kEpsilon) * extent;
+  // Images past the usual reach are dropped, unless the interval's mass is unusually small.
+  constexpr double kLeastUsual = 1e-6;
+  const double share = 1 / images_;
+  const double usual_reach = mixture_.kernel.reach(tolerance * share / 4 * kLeastUsual) * extent;
   const auto add_copy = [&](long copy) {
-    Buffer<RowIndex> near;
+    Buffer<RowIndex> near(count);
+    size_t kept = 0;
     for (size_t i = 0; i < count; ++i) {
       const Interval given = interval(i), image = axis.image(given, copy);
       const double gap = std::max(image.low - data.high, data.low - image.high);
-      if (copy && !(gap <= usual_reach || total[i] < kEpsilon)) continue;
       low[i] = image.low, high[i] = image.high, width[i] = given.high - given.low;
-      floor[i] = total[i] / images_;
-      near.push_back(RowIndex(i));
+      floor[i] = total[i] * share;
+      near[kept] = RowIndex(i);
+      kept += (gap <= usual_reach) | !(total[i] >= kLeastUsual);
     }
+    near.resize(kept);
     // An end that is infinite for every interval is cheaper left out.
     const bool open_low = !request.low && !std::isfinite(axis.low);
     const bool open_high = !request.high && !std::isfinite(axis.high);

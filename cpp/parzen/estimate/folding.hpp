@@ -31,6 +31,7 @@ class Folding {
   class Images;
 
   void add_images(const DensityRequest& request, const Unbounded& unbounded) const;
+  void sum_copies(const MassRequest& request) const;
   // Past this distance from a bound, in data units, copies of an axis add nothing to a product
   // kernel's sum, however small it is.
   double last_relevant(size_t axis) const;

@@ -8,9 +8,10 @@ namespace parzen {
 // Adding this to a number below 2^51 rounds it to an integer, which lands in the low bits.
 constexpr double kRoundingShift = 0x1.8p52;
 
-// 2^(x + Bias) for x + Bias < 1023, within 3 ulp; 0 where that is not a normal number, or x is NaN.
-template <int Bias = 0>
-PARZEN_INLINE Vec exp2(Vec x) {
+// Replaces each x by 2^(x + Bias), within 3 ulp, for x + Bias < 1023; by 0 where that is not a
+// normal number, or x is NaN. Several at once hide the latency of the polynomial.
+template <int Bias, size_t N>
+PARZEN_INLINE void exp2_each(Vec (&x)[N]) {
   // Chebyshev interpolant of 2^f on [-1/2, 1/2] that is exact at 0.
   static constexpr double kSeries[] = {1.0,
                                        0.6931471805599462,
@@ -23,9 +24,26 @@ PARZEN_INLINE Vec exp2(Vec x) {
                                        1.3215451633221434e-06,
                                        1.0205905413765595e-07,
                                        7.070977866508138e-09};
-  const Vec shift(kRoundingShift + Bias), whole = x + shift;
-  const Vec power = polynomial(x - (whole - shift), kSeries);
-  return where(x > Vec(-1021.5 - Bias), from_bits(bits_of(power) + (bits_of(whole) << 52)));
+  const Vec shift(kRoundingShift + Bias);
+  Vec fraction[N], power[N];
+  for (size_t i = 0; i < N; ++i) {
+    fraction[i] = x[i] - ((x[i] + shift) - shift);
+    power[i] = Vec(kSeries[10]);
+  }
+  for (size_t k = 10; k-- > 0;) {
+    for (size_t i = 0; i < N; ++i) power[i] = xsimd::fma(power[i], fraction[i], Vec(kSeries[k]));
+  }
+  for (size_t i = 0; i < N; ++i) {
+    const Bits exponent = bits_of(x[i] + shift) << 52;
+    x[i] = where(x[i] > Vec(-1021.5 - Bias), from_bits(bits_of(power[i]) + exponent));
+  }
+}
+
+template <int Bias = 0>
+PARZEN_INLINE Vec exp2(Vec x) {
+  Vec one[] = {x};
+  exp2_each<Bias>(one);
+  return one[0];
 }
 
 // 2^k for an integer k in -1022 .. 1023.

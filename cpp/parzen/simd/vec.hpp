@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 // GCC 12 warns about its own AVX-512 header (GCC bug 105593).
@@ -41,11 +42,12 @@ PARZEN_INLINE Bits bits_of(Vec value) { return xsimd::bitwise_cast<std::uint64_t
 PARZEN_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<double>(bits); }
 PARZEN_INLINE Vec where(Mask mask, Vec value) { return xsimd::select(mask, value, Vec(0.0)); }
 
-// True in the first `count` lanes.
-PARZEN_INLINE Mask first_lanes(std::ptrdiff_t count) {
-  static constexpr double kIndex[] = {0, 1, 2, 3, 4, 5, 6, 7};
-  return load(kIndex) < Vec(double(count));
+PARZEN_INLINE Vec lane_numbers() {
+  static constexpr double kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return load(kNumbers);
 }
+// True in the first `count` lanes.
+PARZEN_INLINE Mask first_lanes(std::ptrdiff_t count) { return lane_numbers() < Vec(double(count)); }
 
 // Reads up to `count` values, and puts `filler` in the remaining lanes.
 PARZEN_INLINE Vec load_some(const double* from, size_t count, double filler) {
@@ -77,6 +79,19 @@ inline double sum_of(const double* values, size_t count) {
     sum.add(block);
   }
   return xsimd::reduce_add(sum.total);
+}
+
+// Calls use(i) for each i < count whose bit is set.
+template <class Use>
+PARZEN_INLINE void for_each_set_bit(std::uint64_t bits, size_t count, const Use& use) {
+  if (count < 64) bits &= (std::uint64_t{1} << count) - 1;
+  for (; bits; bits &= bits - 1) {
+    // The lowest bit's position is its exponent as a float.
+    const float lowest = float(std::int64_t(bits & (0 - bits)));
+    std::uint32_t word;
+    std::memcpy(&word, &lowest, sizeof word);
+    use(size_t((word >> 23 & 0xFF) - 127));
+  }
 }
 
 // c[0] + c[1] x + c[2] x^2 + ...

@@ -179,14 +179,29 @@ PARZEN_INLINE void DensitySum<Layout>::follow_nearest(const Block& r2, size_t st
   }
 }
 
+// Calls use(step, half, term) for each of the block's pairs.
 template <class Layout>
-template <class K>
-PARZEN_INLINE Vec DensitySum<Layout>::term(Vec r2, size_t half) const {
-  if constexpr (K::kCompact) {
-    return K::value(r2);
-  } else {
-    return exp2<kHeadroom>(shift_[half] - K::decay(r2));
-  }
+template <class K, class Use>
+PARZEN_INLINE void DensitySum<Layout>::for_each_term(const Block& r2, size_t steps,
+                                                     const Use& use) const {
+  const Pair shift = shift_;
+  size_t step = 0;
+  const auto in_groups = [&](auto size) {
+    for (; step + size <= steps; step += size) {
+      Vec terms[2 * size];
+      for (size_t v = 0; v < 2 * size; ++v) {
+        if constexpr (K::kCompact) {
+          terms[v] = K::value(r2[step + v / 2][v % 2]);
+        } else {
+          terms[v] = shift[v % 2] - K::decay(r2[step + v / 2][v % 2]);
+        }
+      }
+      if constexpr (!K::kCompact) exp2_each<kHeadroom>(terms);
+      for (size_t v = 0; v < 2 * size; ++v) use(step + v / 2, v % 2, terms[v]);
+    }
+  };
+  in_groups(std::integral_constant<size_t, kLanes == 8 ? 4 : 2>{});  // what the registers hold
+  in_groups(std::integral_constant<size_t, 1>{});
 }
 
 template <class Layout>
@@ -223,21 +238,15 @@ void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
     follow_nearest<K>(r2, steps);
     if (is_gradient_) {
       const double* sharpness = or_ones(run.sharpness);
-      for (size_t v = 0; v < 2 * steps; ++v) {
-        const size_t step = v / 2, half = v % 2;
-        slopes[step][half] = K::slope(r2[step][half], term<K>(r2[step][half], half)) *
-                             Layout::source(heights, step, half) *
+      return for_each_term<K>(r2, steps, [&](size_t step, size_t half, Vec term) {
+        slopes[step][half] = K::slope(r2[step][half], term) * Layout::source(heights, step, half) *
                              Layout::source(sharpness, step, half);
-      }
-      return;
+      });
     }
     Pair sum = both(0);
-    for (size_t step = 0; step < steps; ++step) {
-      for (size_t half = 0; half < 2; ++half) {
-        sum[half] = xsimd::fma(term<K>(r2[step][half], half), Layout::source(heights, step, half),
-                               sum[half]);
-      }
-    }
+    for_each_term<K>(r2, steps, [&](size_t step, size_t half, Vec term) {
+      sum[half] = xsimd::fma(term, Layout::source(heights, step, half), sum[half]);
+    });
     for (size_t half = 0; half < 2; ++half) sum_[half].add(sum[half]);
   });
   if (is_gradient_) add_gradient(run, steps, r2, slopes, counts_magnitude);

@@ -43,8 +43,8 @@ class DensitySum {
   void measure(const Run& run, size_t steps, Block& r2) const;
   template <class K>
   void follow_nearest(const Block& r2, size_t steps);
-  template <class K>
-  Vec term(Vec r2, size_t half) const;
+  template <class K, class Use>
+  void for_each_term(const Block& r2, size_t steps, const Use& use) const;
   void add_gradient(const Run& run, size_t steps, const Block& r2, const Block& slopes,
                     bool counts_magnitude);
   void lower_shift(const Pair& shift);

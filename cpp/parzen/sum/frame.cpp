@@ -78,20 +78,26 @@ void Frame::map_wide(const double* const* columns, size_t count, double* high, d
                      size_t stride) const {
   for (size_t j = 0; j < dim(); ++j) {
     const auto [first, last] = spans_[j];
-    for (size_t i = 0; i < count; i += kLanes) {
-      Vec z(0.0), error(0.0);
-      for (size_t k = first; k <= last; ++k) {
-        const Vec x = load(columns[k] + i), shift(-centre_[k]), w(whitening_(j, k));
-        const Vec offset = x + shift, term = offset * w, sum = z + term;
-        error += xsimd::fma(sum_error(x, shift, offset), w, product_error(offset, w, term));
-        if (k > first) error += sum_error(z, term, sum);
-        z = sum;
+    double *z = high + j * stride, *error = low + j * stride;
+    for (size_t k = first; k <= last; ++k) {
+      const Vec shift(-centre_[k]), w(whitening_(j, k));
+      const double* column = columns[k];
+      const bool is_first = k == first, is_last = k == last, is_shifted = centre_[k] != 0;
+      for (size_t i = 0; i < count; i += kLanes) {
+        const Vec x = load(column + i), offset = x + shift;
+        Vec sum = offset * w, rest = product_error(offset, w, sum);
+        if (is_shifted) rest = xsimd::fma(sum_error(x, shift, offset), w, rest);
+        if (!is_first) {
+          const Vec before = load(z + i), term = std::exchange(sum, sum + before);
+          rest += load(error + i) + sum_error(before, term, sum);
+          // Terms may cancel, so renormalise: the rest stays within an ulp of the sum.
+          const Vec rounded = sum + rest;
+          rest -= rounded - std::exchange(sum, rounded);
+        }
+        const Mask usable = is_last ? in_range(sum) : Mask(true);
+        store(z + i, xsimd::select(usable, sum, Vec(kFarthest)));
+        store(error + i, where(usable, rest));
       }
-      // Terms may cancel, so renormalise: low is at most half an ulp of high.
-      const Vec rounded = z + error;
-      const Mask usable = in_range(rounded);
-      store(high + j * stride + i, xsimd::select(usable, rounded, Vec(kFarthest)));
-      store(low + j * stride + i, where(usable, error - (rounded - z)));
     }
   }
 }

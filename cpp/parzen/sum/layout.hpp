@@ -9,7 +9,7 @@ namespace parzen {
 using Pair = std::array<Vec, 2>;
 
 // Steps that a pairwise sum buffers at a time.
-constexpr size_t kSteps = 32;
+constexpr size_t kSteps = 64;
 
 // Each lane has its own query, and a step takes one source.
 struct Packet {

@@ -22,8 +22,11 @@ struct Mixture {
   double factor = 1;
 
   size_t dim() const { return sample.dim(); }
-  // How far the widest kernel's unit ball extends along an axis, in data units.
-  double extent(size_t axis) const;
+  // How far the unit ball extends along an axis, in data units: at sharpness 1, and at the least.
+  double scale(size_t axis) const;
+  double extent(size_t axis) const { return scale(axis) / least_sharpness; }
+  // A Gaussian kernel's correlations between some axes.
+  Matrix correlations(const std::vector<size_t>& axes) const;
 };
 
 enum class Route { kAuto, kDirect, kTree, kExpansion };

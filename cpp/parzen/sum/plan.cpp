@@ -36,7 +36,10 @@ double Plan::expansion_cost(const CellLayout& layout, double queries, double que
   const double shared =
       std::max(query_cells, std::min(layout.cells, query_cells * layout.neighbours));
   double cost = queries * (locate + size * costs::kMultiplyAdd) +
-                (query_cells + double(dim - 1) * shared) * (move + costs::kCell);
+                (std::min(query_cells, (dim == 1 ? 2 : 4) * layout.cells) +
+                 double(dim - 1) * std::min(shared, 3 * layout.cells)) *
+                    move +
+                query_cells * costs::kCell;
   if (mesh.channels > 1) cost *= 3;  // several bands
   if (with_build) {
     cost += double(mixture_.sample.size()) * (locate + size * channels * costs::kMultiplyAdd) +

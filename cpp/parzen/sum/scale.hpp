@@ -15,10 +15,12 @@ class Scale {
     const long double log2_factor = log_factor * 1.442695040888963407359924681001892137L;
     exponent_ = std::round(static_cast<double>(log2_factor));
     mantissa_ = std::exp2(static_cast<double>(log2_factor - exponent_));
+    plain_ = std::abs(exponent_) < 1000 ? std::ldexp(mantissa_, int(exponent_)) : 0;
   }
 
+  PARZEN_INLINE Vec times(Vec sum) const { return plain_ ? sum * plain_ : times(sum, Vec(0.0)); }
   // factor * sum * 2^exponent
-  PARZEN_INLINE Vec times(Vec sum, Vec exponent = Vec(0.0)) const {
+  PARZEN_INLINE Vec times(Vec sum, Vec exponent) const {
     return scale_by_power_of_two(sum * mantissa_, exponent + exponent_);
   }
   // The natural logarithm of the same.
@@ -36,6 +38,7 @@ class Scale {
 
  private:
   double mantissa_, exponent_;
+  double plain_;  // the factor itself, or 0 if a double cannot hold it
 };
 
 // The scales of one mixture's results.

@@ -6,7 +6,8 @@
 namespace parzen {
 namespace {
 
-constexpr size_t kLeafSize = 64;
+// A leaf is smaller if it is so wide that most of its points would be out of a query's reach.
+constexpr size_t kLeafSize = 64, kWideLeafSize = 12;
 // A node this small is split down to its leaves at once. Its points then never move again, and a
 // single query, for which a node costs as much as hundreds of points, sums them in one run.
 constexpr size_t kBucketSize = 512;
@@ -70,8 +71,8 @@ void Tree::describe(Node& node, size_t begin, size_t end) const {
   for (size_t j = 0; j < points.axes(); ++j) {
     Interval& extent = node.box[j] = extent_of(points.column(j) + begin, node.size());
     if (run.low && j < points.dim()) {  // room for the low halves
-      extent = {extent.low - std::abs(extent.low) * kEpsilon,
-                extent.high + std::abs(extent.high) * kEpsilon};
+      extent = {extent.low - std::abs(extent.low) * 2 * kEpsilon,
+                extent.high + std::abs(extent.high) * 2 * kEpsilon};
     }
   }
   if (run.sharpness) node.sharpness = node.box[points.dim()];
@@ -100,7 +101,11 @@ void Tree::open(Node& node) const {
 
 void Tree::divide(Node& node) const {
   Points& points = sources_.points;
-  if (node.children || node.size() <= kLeafSize) return;
+  const double flank = (space_.mixture.kernel.compact() ? 1 : 4) / space_.unit;
+  const auto is_wide = [&](const Interval& extent) { return extent.half_width() > 3 * flank; };
+  const bool wide =
+      points.dim() <= 3 && std::any_of(&node.box[0], &node.box[points.dim()], is_wide);
+  if (node.children || node.size() <= (wide ? kWideLeafSize : kLeafSize)) return;
   if (coincide(node)) {
     if (!summarises_) return;
     Columns columns = points.columns();
@@ -118,7 +123,6 @@ void Tree::divide(Node& node) const {
   if (summarises_) node.proxies = proxy_rule_.make(points, node);
 
   // A spread in sharpness counts as the distance by which it moves the kernel's flank.
-  const double flank = (space_.mixture.kernel.compact() ? 1 : 4) / space_.unit;
   size_t axis = 0;
   double widest = -1;
   for (size_t j = 0; j < points.axes(); ++j) {

@@ -109,25 +109,40 @@ void Expansion::settle(const DensityRequest& request, Rows block, const Readings
   const bool is_gradient = request.quantity == Quantity::kGradient;
   const size_t width = is_gradient ? mixture_.dim() : 1;
   const double share = request.tolerance / (is_gradient ? 4 : 2);
-  double scratch[kBlock];
-  const double* floors = fetch_column(request.floor, block, scratch);
+  double floors[kBlock];
+  if (const double* given = fetch_column(request.floor, block, floors)) {
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      const Vec level = scales_.raw_level(load(given + i), request.quantity);
+      store(floors + i, exp2(xsimd::min(level, Vec(900.0))));
+    }
+  }
   for (size_t i = 0; i < block.count; i += kLanes) {
-    Vec floor(0.0);
-    if (floors) {
-      floor = exp2(xsimd::min(scales_.raw_level(load(floors + i), request.quantity), Vec(900.0)));
-    }
-    const auto raw = [&](size_t j) { return load(readings[j].value + i); };
-    Mask accurate(true);
-    for (size_t j = 0; j < width; ++j) {
-      accurate =
-          accurate & (load(readings[j].error + i) <= xsimd::max(xsimd::abs(raw(j)), floor) * share);
-      const Vec sum = xsimd::max(raw(0), Vec(0.0));
-      write(is_gradient                              ? scales_.gradient(j, raw)
-            : request.quantity == Quantity::kDensity ? scales_.density.times(sum)
-                                                     : scales_.density.log_times(sum),
-            block, i, request.out + j, width);
-    }
+    const Vec floor = request.floor ? load(floors + i) : Vec(0.0);
+    const auto is_accurate = [&](const Readings& sum) {
+      return load(sum.error + i) <= xsimd::max(xsimd::abs(load(sum.value + i)), floor) * share;
+    };
+    Mask accurate = is_accurate(readings[0]);
+    for (size_t j = 1; j < width; ++j) accurate = accurate & is_accurate(readings[j]);
     note_failures(accurate, block, i, unresolved);
+  }
+
+  const auto write_all = [&, block](size_t axis, const auto& result) {
+    double* out = request.out + axis;
+    for (size_t i = 0; i < block.count; i += kLanes) write(result(i), block, i, out, width);
+  };
+  const auto sum = [values = readings[0].value](size_t i) {
+    return xsimd::max(load(values + i), Vec(0.0));
+  };
+  const Scale scale = scales_.density;
+  if (request.quantity == Quantity::kDensity) {
+    write_all(0, [&](size_t i) { return scale.times(sum(i)); });
+  } else if (!is_gradient) {
+    write_all(0, [&](size_t i) { return scale.log_times(sum(i)); });
+  }
+  for (size_t axis = 0; is_gradient && axis < width; ++axis) {
+    write_all(axis, [&](size_t i) {
+      return scales_.gradient(axis, [&](size_t j) { return load(readings[j].value + i); });
+    });
   }
 }
 

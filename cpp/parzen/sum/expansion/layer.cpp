@@ -12,11 +12,32 @@ CellBounds add_moved(const Translator& by, const Layer& from, const Cells& cell_
                      size_t last, std::int64_t target, double* out, size_t channel_stride) {
   const size_t size = by.mesh.coefficients(by.dim), rows = size / by.mesh.order;
   CellBounds bounds;
+  for (size_t i = first; i < last; ++i) {
+    bounds.add(from.bounds[cell_at(i)], by.table.bounds(target - from.keys[cell_at(i)][by.axis]));
+  }
   with_order(by.mesh.order, [&](auto order) {
+    if (from.cell_size == order) {  // one row: the sum stays in registers
+      constexpr size_t kRow = order / kLanes;
+      Vec sum[kRow];
+      for (size_t v = 0; v < kRow; ++v) sum[v] = load(out + v * kLanes);
+      for (size_t i = first; i < last; ++i) {
+        const double* moments = from.of(cell_at(i));
+        const double* matrix = by.table.matrix(0, target - from.keys[cell_at(i)][0]);
+        for (size_t v = 0; v < kRow; ++v) {
+          Vec even(0.0), odd(0.0);
+          for (size_t k = 0; k < order; k += 2) {
+            even = xsimd::fma(Vec(moments[k]), load(matrix + k * order + v * kLanes), even);
+            odd = xsimd::fma(Vec(moments[k + 1]), load(matrix + (k + 1) * order + v * kLanes), odd);
+          }
+          sum[v] += even + odd;
+        }
+      }
+      for (size_t v = 0; v < kRow; ++v) store(out + v * kLanes, sum[v]);
+      return;
+    }
     for (size_t i = first; i < last; ++i) {
       const size_t cell = cell_at(i);
       const std::ptrdiff_t offset = target - from.keys[cell][by.axis];
-      bounds.add(from.bounds[cell], by.table.bounds(offset));
       for (size_t c = 0; c < by.mesh.channels; ++c) {
         add_product<order>(out + c * channel_stride, rows, {from.of(cell) + c * size, 1, rows},
                            by.table.matrix(c, offset), order);
@@ -70,6 +91,9 @@ void Translator::to_layer(const Layer& from, std::int64_t target, const CellKey*
   to.cell_size = from.cell_size;
   to.bounds.resize(to.keys.size());
   to.coefficients.clear();
+  if (to.coefficients.capacity() < to.keys.size() * to.cell_size) {
+    to.coefficients.reserve(8 * to.keys.size() * to.cell_size);  // untouched pages cost nothing
+  }
   to.coefficients.resize(to.keys.size() * to.cell_size);
   for (size_t cell = 0; cell < to.keys.size(); ++cell) {
     const std::vector<size_t>& cells = arrivals[places(to.keys[cell], [] {})];

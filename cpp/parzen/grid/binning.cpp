@@ -1,0 +1,198 @@
+#include "parzen/grid/binning.hpp"
+
+#include <numeric>
+
+#include "parzen/grid/costs.hpp"
+#include "parzen/grid/scatter.hpp"
+#include "parzen/simd/exp.hpp"
+
+namespace parzen {
+namespace {
+
+// The Order B-splines that are not 0 at `fraction` of a cell, times `factor`: de Boor's recurrence.
+template <size_t Order>
+PARZEN_INLINE void splines(Vec fraction, Vec factor, Vec (&values)[Order]) {
+  double factorial = 1;
+  for (size_t k = 2; k < Order; ++k) factorial *= double(k);
+  values[0] = factor * (1 / factorial);
+  for (size_t degree = 1; degree < Order; ++degree) {
+    values[degree] = fraction * values[degree - 1];
+    for (size_t k = degree - 1; k > 0; --k) {
+      values[k] = xsimd::fma(fraction + double(degree - k), values[k - 1],
+                             (double(k + 1) - fraction) * values[k]);
+    }
+    values[0] *= 1.0 - fraction;
+  }
+}
+
+// Each row's weight in the level, times the height of the level's kernel.
+void level_weights(const Mixture& mixture, Level level, Rows block, double* weights) {
+  fetch_weights(mixture.sample.weights, block, weights);
+  if (!mixture.sharpness) return;
+  double sharpness[kBlock];
+  fetch_weights(mixture.sharpness, block, sharpness);
+  const double height = std::pow(level.width, -double(mixture.dim()));
+  for (size_t i = 0; i < block.count; i += kLanes) {
+    const Vec distance = xsimd::abs(xsimd::log(load(sharpness + i) * level.width)) / level.spacing;
+    store(weights + i, load(weights + i) * where(distance < Vec(1.0), 1.0 - distance) * height);
+  }
+}
+
+template <size_t Dim, size_t Order>
+class Binner {
+ public:
+  Binner(const Mixture& mixture, const Lattice& lattice, Level level, Slab slab)
+      : mixture_(mixture), lattice_(lattice), level_(level), slab_(slab) {
+    for (size_t j = 0; j < Dim; ++j) strides_[j] = lattice.stride(j);
+  }
+
+  void add(Rows block) {
+    const bool weighted = mixture_.sample.weights || mixture_.sharpness;
+    double weights[kBlock];
+    if (weighted) level_weights(mixture_, level_, block, weights);
+    for (size_t j = 0; j < Dim; ++j) place(j, block, j == 0 && weighted ? weights : nullptr);
+    for (size_t i = 0; i < block.count; ++i) {
+      if (Dim > 1 && weighted && weights[i] == 0) continue;
+      Row last;
+      for (size_t p = 0; p < last.size(); ++p)
+        last[p] = piece(i, p * kPiece, std::make_index_sequence<kPiece>{});
+      size_t offset = 0;
+      for (size_t j = 0; j < Dim; ++j) offset += first_[j][i] * (j + 1 < Dim ? strides_[j] : 1);
+      spread<0>(slab_.array + offset, 1, i, last);
+    }
+  }
+
+ private:
+  // A point's splines along the last axis, padded with zeros to whole vectors.
+  static constexpr size_t kPiece = std::min(kLanes, Order == 6 ? 8 : Order);
+  using Piece = xsimd::make_sized_batch_t<double, kPiece>;
+  using Row = std::array<Piece, ceil_div(Order, kPiece)>;
+
+  template <size_t... K>
+  PARZEN_INLINE Piece piece(size_t i, size_t first, std::index_sequence<K...>) const {
+    return Piece((first + K < Order ? splines_[Dim - 1][(first + K) % Order][i] : 0.0)...);
+  }
+
+  PARZEN_INLINE void place(size_t axis, Rows block, const double* weights) {
+    double scratch[kBlock];
+    const double* x = fetch(mixture_.sample.points, axis, block, scratch);
+    const Vec anchor(lattice_.anchor[axis]), scale(1 / lattice_.step[axis]), shift(kRoundingShift);
+    const Bits start = bits_of(shift) - Bits(lattice_.before[axis] - (Order / 2 - 1));
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      const Vec t = (load(x + i) - anchor) * scale, cell = xsimd::floor(t);
+      (bits_of(cell + shift) - start).store_unaligned(&first_[axis][i]);
+      Vec values[Order];
+      splines(t - cell, weights ? load(weights + i) : Vec(1.0), values);
+      for (size_t k = 0; k < Order; ++k) store(&splines_[axis][k][i], values[k]);
+    }
+  }
+
+  template <size_t Axis>
+  PARZEN_INLINE void spread(double* to, double factor, size_t i, const Row& last) const {
+    if constexpr (Axis + 1 == Dim) {
+      for (size_t p = 0; p < last.size(); ++p, to += kPiece) {
+        const Piece before = Piece::load_unaligned(to);
+        (Dim > 1 ? xsimd::fma(Piece(factor), last[p], before) : before + last[p])
+            .store_unaligned(to);
+      }
+    } else {
+      const size_t stride = strides_[Axis];
+      for (size_t k = 0; k < Order; ++k) {
+        if (Axis == 0 && first_[0][i] + k - slab_.begin >= slab_.end - slab_.begin) continue;
+        spread<Axis + 1>(to + k * stride, factor * splines_[Axis][k][i], i, last);
+      }
+    }
+  }
+
+  const Mixture& mixture_;
+  const Lattice& lattice_;
+  const Level level_;
+  const Slab slab_;
+  size_t strides_[Dim];
+  alignas(64) std::uint64_t first_[Dim][kBlock];
+  alignas(64) double splines_[Dim][Order][kBlock];
+};
+
+// In 3-D and 4-D a point touches dozens of cache lines. Taking batches of points tile by tile, over
+// the last two axes, finds most of them in the nearest cache.
+class TileSorter {
+ public:
+  TileSorter(const Table& points, const Lattice& lattice) : points_(points), lattice_(lattice) {}
+
+  // Returns whether the batch is full.
+  bool take(Rows block) {
+    const size_t last = lattice_.dim - 1;
+    const double across = 0.25 / lattice_.step[last - 1], along = 0.125 / lattice_.step[last];
+    for (size_t i = 0; i < block.count; ++i, ++count_) {
+      const auto a =
+          std::int64_t((points_(block[i], last - 1) - lattice_.anchor[last - 1]) * across);
+      const auto b = std::int64_t((points_(block[i], last) - lattice_.anchor[last]) * along);
+      rows_[count_] = RowIndex(block[i]);
+      ++starts_[(tiles_[count_] = std::uint16_t((a & 63) * 32 + (b & 31))) + 1];
+    }
+    return count_ + kBlock > kBatch;
+  }
+
+  template <class Use>
+  void drain(const Use& use) {
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (size_t i = 0; i < count_; ++i) sorted_[starts_[tiles_[i]]++] = rows_[i];
+    const Rows all{std::exchange(count_, 0), sorted_.data()};
+    for (size_t at = 0; at < all.count; at += kBlock) use(all.slice(at, kBlock));
+    starts_.fill(0);
+  }
+
+ private:
+  static constexpr size_t kBatch = 1 << 15;
+
+  const Table& points_;
+  const Lattice& lattice_;
+  size_t count_ = 0;
+  Buffer<RowIndex> rows_ = Buffer<RowIndex>(kBatch), sorted_ = Buffer<RowIndex>(kBatch);
+  Buffer<std::uint16_t> tiles_ = Buffer<std::uint16_t>(kBatch);
+  std::array<RowIndex, 64 * 32 + 1> starts_{};
+};
+
+template <size_t Dim, size_t Order>
+Buffer<double> bin_with(const GridJob& job, const Lattice& lattice, Level level) {
+  const size_t planes = Dim > 1 ? lattice.size[0] : 1, cells = size_t(lattice.cells());
+  return scatter(job.mixture.sample.size(), planes, cells / planes, Order,
+                 costs::binning(Dim, Order), [&](Rows rows, Slab slab) {
+                   Interval box[Dim];
+                   for (size_t j = 0; j < Dim; ++j) box[j] = job.images[j].sources;
+                   if (Dim > 1) {
+                     const auto at = [&](double cell) {
+                       return lattice.anchor[0] +
+                              (cell - double(lattice.before[0])) * lattice.step[0];
+                     };
+                     box[0].low = std::max(box[0].low, at(double(slab.begin) - Order / 2 - 0.01));
+                     box[0].high = std::min(box[0].high, at(double(slab.end) + Order / 2 - 0.99));
+                   }
+                   Binner<Dim, Order> binner(job.mixture, lattice, level, slab);
+                   const auto add = [&](Rows block) { binner.add(block); };
+                   if (Dim < 3 || Order == 2)
+                     return for_rows_in(job.mixture.sample, rows, box, add);
+                   TileSorter sorter(job.mixture.sample.points, lattice);
+                   for_rows_in(job.mixture.sample, rows, box, [&](Rows block) {
+                     if (sorter.take(block)) sorter.drain(add);
+                   });
+                   sorter.drain(add);
+                 });
+}
+
+template <size_t Dim>
+Buffer<double> bin_in(const GridJob& job, const Lattice& lattice, size_t order, Level level) {
+  if (order == 2) return bin_with<Dim, 2>(job, lattice, level);
+  if (order == 4) return bin_with<Dim, 4>(job, lattice, level);
+  if (order == 6) return bin_with<Dim, 6>(job, lattice, level);
+  return bin_with<Dim, 8>(job, lattice, level);
+}
+
+}  // namespace
+
+Buffer<double> bin(const GridJob& job, const Lattice& lattice, size_t order, Level level) {
+  constexpr decltype(&bin_in<1>) kByDim[] = {bin_in<1>, bin_in<2>, bin_in<3>, bin_in<4>};
+  return kByDim[job.dim() - 1](job, lattice, order, level);
+}
+
+}  // namespace parzen

@@ -1,0 +1,11 @@
+// Spreads the sources onto a lattice with B-splines. Order 2 is linear binning.
+#pragma once
+
+#include "parzen/grid/job.hpp"
+
+namespace parzen {
+
+// The lattice needs a margin of order / 2 cells around the job's sources. Order is 2, 4, 6 or 8.
+Buffer<double> bin(const GridJob& job, const Lattice& lattice, size_t order, Level level);
+
+}  // namespace parzen

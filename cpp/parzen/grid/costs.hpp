@@ -1,0 +1,36 @@
+// The grid plan's constants, in nanoseconds on one thread, set with bench/test_grids.py on the
+// machine that sum/costs.hpp names.
+#pragma once
+
+#include "parzen/sum/costs.hpp"
+
+namespace parzen::costs {
+
+// Binning one point.
+inline double binning(size_t dim, size_t order) {
+  const double rows = std::pow(double(order), double(dim - 1));
+  return rows * (order == 2   ? 0.45
+                 : order == 4 ? 0.6
+                              : 0.8) +
+         0.055 * double(dim * order * order) * kNarrowness / 2;
+}
+// Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
+constexpr double kLatticeCell = 0.15, kLargeLatticeCell = 0.8, kLargeLattice = 1 << 19;
+// One real transform, per cell.
+constexpr double kTransformCell = 5;
+// A multiply-add in a readout or a direct convolution, and the rest of one node's readout.
+constexpr double kTap = 0.035 * kNarrowness, kReadNode = 1.2;
+// Working out one weight of a readout or one sample of a kernel.
+constexpr double kWeight = 0.6 * kNarrowness;
+// What any convolution costs, however small.
+constexpr double kConvolution = 3000;
+
+// Stamping: each point, and each row of nodes that it reaches.
+constexpr double kStampPoint = 6, kStampRow = 0.3;
+
+// Sums at each node: per point, per node, and the most that a node's pairs can cost in 1-D and 2-D.
+constexpr double kSumsPoint = 30, kSumsNode = 60, kSumsNodeAtMost[] = {250, 4000}, kSumsCall = 4e4;
+// A forced method is refused beyond this.
+constexpr double kLongestGrid = 1e11;
+
+}  // namespace parzen::costs

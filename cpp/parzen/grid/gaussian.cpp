@@ -1,0 +1,263 @@
+#include "parzen/grid/binning.hpp"
+#include "parzen/grid/costs.hpp"
+#include "parzen/grid/fft.hpp"
+#include "parzen/grid/method.hpp"
+#include "parzen/grid/readout.hpp"
+#include "parzen/simd/exp.hpp"
+#include "parzen/sum/split.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+// Binning at spacing s bandwidths and filtering as below gives each point's exp(-t^2 / 2) to within
+// binning_error(order, s) times its binned envelope exp(-t^2 / 4). What is left is aliasing, of
+// size s^order; the constants bound its maximum over t and the point's place in a cell, for s <=
+// 0.7.
+struct Spline {
+  size_t order;
+  double size, growth;
+
+  double error(double s) const {
+    return size * std::pow(s, double(order)) * std::exp(growth * s * s);
+  }
+  double spacing_for(double error) const {
+    const double widest = std::pow(error / size, 1 / double(order));
+    const double capped = std::min(widest, 0.7), shrink = growth / double(order);
+    const double low = widest * std::exp(-shrink * capped * capped);
+    const double middle = std::min(0.7, (low + capped) / 2);
+    return std::min(middle, widest * std::exp(-shrink * middle * middle));
+  }
+};
+constexpr Spline kSplines[] = {{2, 0.1, 0}, {4, 0.0054, 1}, {6, 0.00068, 3.1}, {8, 0.00013, 6}};
+
+// The Gaussian deconvolved by the B-spline: the spline's variance is taken off, and its cumulants
+// of order 4, 6 and 8 are undone by Hermite polynomials.
+AxisReadout::Filter deconvolved_gaussian(size_t order, double s) {
+  const double q = double(order), variance = 1 - q * s * s / 12, p = s * s / variance;
+  const double a = q * p * p / 2880, b = -q * p * p * p / 181440,
+               c = a * a / 2 + q * p * p * p * p / 9676800;
+  const double height = 1 / std::sqrt(variance);
+  return [=](double offset, size_t count, double* weights) {
+    const double series[] = {1 + 3 * a - 15 * b + 105 * c, -6 * a + 45 * b - 420 * c,
+                             a - 15 * b + 210 * c, b - 28 * c, c};
+    for (size_t k = 0; k < count; k += kLanes) {
+      const Vec u2 = integer_power(lane_numbers() + (offset + double(k)), 2) * p;
+      store(weights + k, exp2(u2 * (-kLog2E / 2)) * polynomial(u2, series) * height);
+    }
+  };
+}
+
+AxisReadout::Filter envelope(double s) {
+  return [=](double offset, size_t count, double* weights) {
+    for (size_t k = 0; k < count; k += kLanes) {
+      store(weights + k,
+            exp2(integer_power((lane_numbers() + (offset + double(k))) * s, 2) * (-kLog2E / 4)));
+    }
+  };
+}
+
+// H = D + R, with D diagonal and R positive semidefinite.
+struct Split {
+  std::array<double, kMaxGridDim> widths;  // the roots of D
+  Matrix rest;                             // R in units of them
+  double height = 1;                       // sqrt(det H / det D)
+
+  Split(const Mixture& mixture, bool by_fft) : rest(mixture.dim()) {
+    const size_t d = mixture.dim();
+    std::vector<size_t> axes;
+    for (size_t j = 0; j < d; ++j) axes.push_back(j);
+    const Matrix correlation = mixture.correlations(axes);
+    double share = 1;  // of diag(H) that goes to D: at most the least eigenvalue
+    if (by_fft) {
+      const auto fits = [&](double trial) {
+        Matrix left = correlation;
+        for (size_t j = 0; j < d; ++j) left(j, j) -= trial;
+        return cholesky(left).has_value();
+      };
+      for (share = 0.97; share > 1e-12 && !fits(share);) share *= 0.9;
+    }
+    for (size_t j = 0; j < d; ++j) {
+      widths[j] = mixture.scale(j) * std::sqrt(share);
+      height *= mixture.shape(j, j) / widths[j];
+      for (size_t k = 0; k < d; ++k) rest(j, k) = correlation(j, k) / share - (j == k);
+    }
+  }
+};
+
+class GaussianConvolution final : public GridFiller {
+ public:
+  GaussianConvolution(const GridJob& job, bool by_fft)
+      : job_(job), by_fft_(by_fft), split_(job.mixture, by_fft) {
+    const double d = double(job.dim());
+    // The envelope sums to 2^(d / 2) times a smooth density.
+    const double allowed =
+        job.accuracy / std::exp2(d / 2) / (job.mixture.sharpness ? 2 : 1) / kSlack;
+    levels_ = levels_of(job.mixture, std::sqrt(8 * allowed / level_curvature()));
+    for (const Spline& spline : kSplines) {
+      const double s =
+          std::min(spline.spacing_for(allowed / d / axis_factor()), by_fft ? 0.4 : 0.7);
+      double cost = 0;
+      for (const Level& level : levels_)
+        cost += cost_of(lattice_for(spline, s, level), spline, level);
+      if (cost < cost_) cost_ = cost, spline_ = spline, spacing_ = s;
+    }
+  }
+
+  double cost() const override { return cost_; }
+
+  double fill(double* out) const override {
+    // A sum of envelopes exceeds its values at nodes 1/2 apart by under 2%, so those suffice.
+    const size_t d = job_.dim();
+    size_t every[kMaxGridDim], checked = 1;
+    for (size_t j = 0; j < d; ++j) {
+      const GridAxis& axis = job_.axes[j];
+      const double nodes_apart = 0.5 * split_.widths[j] / node_spacing(j);
+      every[j] =
+          axis.slopes || !(nodes_apart >= 2) ? 1 : size_t(std::min(nodes_apart, double(axis.size)));
+      checked *= ceil_div(axis.size - 1, every[j]) + 1;
+    }
+    Buffer<double> envelopes(checked + Points::kPadding, 0.0);
+    double share = 0, rounding = 0;
+    for (const Level& level : levels_) {
+      const Lattice lattice = lattice_for(spline_, spacing_, level);
+      Buffer<double> cells = bin(job_, lattice, spline_.order, level);
+      if (by_fft_) rounding += apply_rest(cells, lattice, level);
+      std::vector<AxisReadout> values, bounds;
+      double error = level.spacing * level.spacing / 8 * level_curvature();
+      for (size_t j = 0; j < d; ++j) {
+        const double s = lattice.step[j] / (split_.widths[j] * level.width);
+        values.emplace_back(job_, lattice, j, job_.reach / s, 1,
+                            deconvolved_gaussian(spline_.order, s));
+        bounds.emplace_back(job_, lattice, j, job_.reach / s + double(spline_.order), every[j],
+                            envelope(s));
+        error += spline_.error(s) * axis_factor();
+      }
+      share = std::max(share, error);
+      read_out(values, lattice.size, cells.data(), out);
+      read_out(bounds, lattice.size, cells.data(), envelopes.data());
+    }
+    const double most = extent_of(envelopes.data(), checked).high * std::pow(1.02, double(d));
+    return share * most + job_.at_any_node(rounding);
+  }
+
+ private:
+  // Room for the envelope's larger share where the density is not smooth.
+  static constexpr double kSlack = 1.1;
+
+  // Along the other axes, the kernel is at most this times its binned envelope.
+  double axis_factor() const { return std::pow(1.08, double(job_.dim() - 1)); }
+  // Bounds the kernel's second derivative in its log width, ((r^2 - d)^2 - 2 r^2) exp(-r^2 / 2),
+  // relative to the envelope.
+  double level_curvature() const {
+    return 1.3 * (double(job_.dim() * job_.dim()) + 6) * split_.height;
+  }
+
+  double node_spacing(size_t axis) const {
+    const GridAxis& grid = job_.axes[axis];
+    return grid.size > 1 && !grid.slopes
+               ? std::abs(grid.nodes[grid.size - 1] - grid.nodes[0]) / double(grid.size - 1)
+               : kNaN;
+  }
+
+  Lattice lattice_for(const Spline& spline, double s, const Level& level) const {
+    Lattice lattice;
+    for (size_t j = 0; j < job_.dim(); ++j) {
+      const double width = split_.widths[j] * level.width, spacing = node_spacing(j);
+      double step = s * width;
+      // A whole ratio between the two spacings lets nodes share their weights. It is worth a finer
+      // lattice only where there are no other axes to multiply the cost.
+      const double whole = step >= spacing ? spacing * std::floor(step / spacing)
+                                           : spacing / std::ceil(spacing / step);
+      if (whole > (job_.dim() == 1 ? 0 : 0.95 * step)) step = whole;
+      const AxisImages& axis = job_.images[j];
+      double margin = 0;
+      if (by_fft_) {
+        // The transform rings over the whole lattice, which the filter removes only if it is not
+        // cut short; and nothing may wrap around.
+        const double overhang =
+            std::max({0.0, axis.sources.low - axis.hull.low, axis.hull.high - axis.sources.high});
+        margin = std::max(overhang + job_.reach * width,
+                          job_.reach * width * std::sqrt(split_.rest(j, j)));
+      }
+      lattice.add_axis(axis.sources, step, double(spline.order / 2) + margin / step, by_fft_);
+    }
+    return lattice;
+  }
+
+  double cost_of(const Lattice& lattice, const Spline& spline, const Level& level) const {
+    const double cells = lattice.cells();
+    if (cells > Lattice::kMostCells) return kInfinity;
+    const double n = double(job_.mixture.sample.size());
+    double cost =
+        costs::kConvolution + n * (costs::binning(job_.dim(), spline.order) + (level.spacing > 0));
+    cost += cells * (cells > costs::kLargeLattice ? costs::kLargeLatticeCell : costs::kLatticeCell);
+    if (by_fft_) cost += cells * 2.5 * costs::kTransformCell;
+    double lines = 1, plane = cells;
+    for (size_t j = 0; j < job_.dim(); ++j) {
+      const double taps = 2 * job_.reach * split_.widths[j] * level.width / lattice.step[j];
+      const double nodes = double(job_.images[j].images.size());
+      if (nodes * taps > 4e9 / 2 && job_.axes[j].slopes) return kInfinity;
+      lines *= nodes;
+      plane /= double(lattice.size[j]);
+      cost += lines * (costs::kReadNode + 1.5 * plane * taps * costs::kTap);
+      if (job_.dim() > 1 || job_.axes[j].slopes) cost += nodes * taps * costs::kWeight;
+    }
+    return cost;
+  }
+
+  // Convolves the lattice with the Gaussian of covariance R. Returns a bound on what rounding, and
+  // the spectrum's cut at the Nyquist frequency, add to a raw sum.
+  double apply_rest(Buffer<double>& cells, const Lattice& lattice, const Level& level) const {
+    const size_t d = job_.dim(), last = d - 1;
+    const std::vector<size_t> shape(lattice.size.begin(), lattice.size.begin() + d);
+    Spectrum spectrum = forward_fft(cells.data(), shape);
+    const double weight = spectrum[0].real() * split_.height;
+    const size_t half = shape[last] / 2 + 1;
+    double unit[kMaxGridDim];  // of frequency
+    for (size_t j = 0; j < d; ++j) {
+      unit[j] = 2 * kPi * split_.widths[j] * level.width / (lattice.step[j] * double(shape[j]));
+    }
+    const size_t lines = spectrum.size() / half, per_task = ceil_div(8192, half);
+    parallel_for(ceil_div(lines, per_task), double(spectrum.size()), [&](size_t task) {
+      for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task); ++line) {
+        double k[kMaxGridDim], constant = 0, linear = 0;
+        for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
+          const size_t index = left % shape[j];
+          k[j] =
+              unit[j] * (2 * index > shape[j] ? double(index) - double(shape[j]) : double(index));
+        }
+        for (size_t j = 0; j < last; ++j) {
+          linear += 2 * split_.rest(j, last) * k[j];
+          for (size_t i = 0; i < last; ++i) constant += split_.rest(i, j) * k[i] * k[j];
+        }
+        for (size_t i = 0; i < half; i += kLanes) {
+          const Vec along = (lane_numbers() + double(i)) * unit[last];
+          const Vec form = polynomial(along, {constant, linear, split_.rest(last, last)});
+          const auto factors = lanes_of(exp2(form * (-kLog2E / 2)) * split_.height);
+          for (size_t lane = 0; lane < std::min(kLanes, half - i); ++lane) {
+            spectrum[line * half + i + lane] *= factors[lane];
+          }
+        }
+      }
+    });
+    inverse_fft(spectrum, shape, cells.data());
+    return weight * (32 * kEpsilon + double(d) * std::pow(kPi / 2, double(spline_.order)) *
+                                         std::exp(-kPi * kPi / (2 * spacing_ * spacing_)));
+  }
+
+  const GridJob& job_;
+  const bool by_fft_;
+  const Split split_;
+  std::vector<Level> levels_;
+  Spline spline_ = kSplines[0];
+  double spacing_ = 0, cost_ = kInfinity;
+};
+
+}  // namespace
+
+std::unique_ptr<GridFiller> gaussian_convolution(const GridJob& job, bool by_fft) {
+  return std::make_unique<GaussianConvolution>(job, by_fft);
+}
+
+}  // namespace parzen

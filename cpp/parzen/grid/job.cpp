@@ -1,0 +1,130 @@
+#include "parzen/grid/job.hpp"
+
+#include "parzen/grid/fft.hpp"
+
+namespace parzen {
+namespace {
+
+AxisImages find_images(const Axis& axis, const GridAxis& grid, Interval data, double reach) {
+  AxisImages found;
+  const Interval near{data.low - reach, data.high + reach};
+  const long last =
+      !axis.folds() ? 0
+      : axis.repeats()
+          ? 1 + long(std::max(near.high - axis.high, axis.low - near.low) / axis.length())
+          : 1;
+  Interval hull = found.hull;
+  for (long copy = -std::max(last, 0L); copy <= std::max(last, 0L); ++copy) {
+    if (!axis.has_copy(copy)) continue;
+    const size_t before = found.images.size();
+    found.images.resize(before + grid.size);
+    Image* end = &found.images[before];
+    for (size_t node = 0; node < grid.size; ++node) {
+      double x = grid.nodes[node];
+      if (x < axis.low || x > axis.high) {
+        if (axis.boundary != Boundary::kPeriodic) continue;
+        x = axis.wrap(x);
+      }
+      if (copy) x = axis.image(x, copy);
+      if (!(x >= near.low && x <= near.high)) continue;
+      *end++ = {x, node};
+      hull = {std::min(hull.low, x), std::max(hull.high, x)};
+    }
+    found.images.resize(size_t(end - found.images.data()));
+    found.copies += found.images.size() > before;
+  }
+  found.hull = hull;
+  found.folds = axis.folds();
+  found.sources = {std::max(data.low, hull.low - reach), std::min(data.high, hull.high + reach)};
+  return found;
+}
+
+}  // namespace
+
+GridJob::GridJob(const Estimate& estimate, const std::vector<GridAxis>& grid,
+                 double binning_accuracy, double cutoff)
+    : mixture(estimate.mixture()), axes(grid), accuracy(binning_accuracy), reach(cutoff) {
+  for (size_t j = 0; j < dim(); ++j) {
+    const Interval data{mixture.sample.low[j], mixture.sample.high[j]};
+    // A little over, so that rounding cannot lose a point on a box's edge.
+    images.push_back(
+        find_images(estimate.domain()[j], axes[j], data, reach * mixture.extent(j) * (1 + 1e-9)));
+  }
+}
+
+size_t GridJob::nodes() const {
+  size_t count = 1;
+  for (const GridAxis& axis : axes) count *= axis.size;
+  return count;
+}
+
+bool GridJob::out_of_reach() const {
+  return std::any_of(images.begin(), images.end(),
+                     [](const auto& axis) { return axis.images.empty(); });
+}
+
+double GridJob::at_any_node(double error) const {
+  for (size_t j = 0; j < dim(); ++j) {
+    // Two more for the nearest copies that were left out.
+    if (images[j].folds) error *= double(images[j].copies + 2);
+    if (axes[j].slopes) error *= *std::max_element(axes[j].slopes, axes[j].slopes + axes[j].size);
+  }
+  return error;
+}
+
+Footprint footprint(const GridJob& job) {
+  const Mixture& mixture = job.mixture;
+  const size_t n = mixture.sample.size(), probes = std::min<size_t>(n, 32);
+  double within = 1, width = 0;
+  for (size_t k = 0; k < probes; ++k) {
+    const size_t row = probe_row(k, n);
+    bool inside = true;
+    for (size_t j = 0; j < job.dim(); ++j) {
+      const double x = mixture.sample.points(row, j);
+      inside &= x >= job.images[j].sources.low && x <= job.images[j].sources.high;
+    }
+    within += inside;
+    width += (mixture.sharpness ? 1 / mixture.sharpness[row] : 1) / double(probes);
+  }
+  Footprint each{double(n) * within / double(probes + 1), 1, 1, 1};
+  for (size_t j = 0; j < job.dim(); ++j) {
+    const AxisImages& axis = job.images[j];
+    const double share = job.reach * mixture.scale(j) * width / axis.hull.half_width();
+    each.rows *= each.length;
+    each.length = double(axis.images.size()) * std::min(share, 1.0) + 0.5;
+    if (j == 0) each.depth = each.length;
+  }
+  return each;
+}
+
+void Lattice::add_axis(Interval span, double spacing, double margin, bool for_fft) {
+  // Clamped, so that an absurd size stays a number and is refused.
+  const double wanted =
+      std::min((span.high - span.low) / spacing + 2 * std::ceil(margin) + 4, 2 * kMostCells);
+  anchor[dim] = span.low;
+  step[dim] = spacing;
+  before[dim] = size_t(std::min(std::ceil(margin), kMostCells));
+  size[dim++] = for_fft && wanted < kMostCells ? fast_fft_size(size_t(wanted)) : size_t(wanted);
+}
+
+double Lattice::cells() const {
+  double count = 1;
+  for (size_t j = 0; j < dim; ++j) count *= double(size[j]);
+  return count;
+}
+
+std::vector<Level> levels_of(const Mixture& mixture, double spacing) {
+  if (!mixture.sharpness) return {Level{}};
+  std::vector<bool> used(size_t(-std::log(mixture.least_sharpness) / spacing) + 3);
+  for (size_t row = 0; row < mixture.sample.size(); ++row) {
+    const auto below = size_t(-std::log(mixture.sharpness[row]) / spacing);
+    used[below] = used[below + 1] = true;
+  }
+  std::vector<Level> levels;
+  for (size_t k = 0; k < used.size(); ++k) {
+    if (used[k]) levels.push_back({std::exp(double(k) * spacing), spacing});
+  }
+  return levels;
+}
+
+}  // namespace parzen

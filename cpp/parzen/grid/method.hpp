@@ -1,0 +1,27 @@
+// The ways to fill a grid.
+#pragma once
+
+#include <memory>
+
+#include "parzen/grid/job.hpp"
+
+namespace parzen {
+
+class GridFiller {
+ public:
+  virtual ~GridFiller() = default;
+  // In nanoseconds; infinite past the memory limit.
+  virtual double cost() const = 0;
+  // Adds raw sums to `out`. Returns a bound on their error, apart from the kernels' cut-off.
+  virtual double fill(double* out) const = 0;
+};
+
+// Bins with a high order on a coarse lattice. The Gaussian separates, so the readout is the
+// convolution; with `by_fft`, a transform first applies the part of H that is not diagonal.
+std::unique_ptr<GridFiller> gaussian_convolution(const GridJob& job, bool by_fft);
+// For any kernel: bins linearly on a fine lattice, and convolves with the kernel's samples.
+std::unique_ptr<GridFiller> sampled_convolution(const GridJob& job, bool by_fft);
+// Adds each point's kernel to the nodes within its reach, with no lattice and so no binning error.
+std::unique_ptr<GridFiller> stamping(const GridJob& job);
+
+}  // namespace parzen

@@ -1,0 +1,238 @@
+#include "parzen/grid/costs.hpp"
+#include "parzen/grid/method.hpp"
+#include "parzen/grid/readout.hpp"
+#include "parzen/grid/scatter.hpp"
+#include "parzen/kernels/norms.hpp"
+#include "parzen/kernels/profiles.hpp"
+
+namespace parzen {
+namespace {
+
+// One axis's images in order, with a guide to where each of some equal slices of them starts.
+struct SortedAxis {
+  Buffer<double> positions;
+  size_t size;
+  AxisReadout readout;  // adds each to its node
+
+  SortedAxis(const GridJob& job, size_t axis) : size(job.images[axis].images.size()) {
+    std::vector<Image> images = job.images[axis].images;
+    const auto by_position = [](const Image& a, const Image& b) { return a.position < b.position; };
+    if (!std::is_sorted(images.begin(), images.end(), by_position)) {
+      std::stable_sort(images.begin(), images.end(), by_position);
+    }
+    const GridAxis& grid = job.axes[axis];
+    readout.nodes = grid.size;
+    readout.weights.assign(kLanes, 1.0);
+    readout.taps.resize(size);
+    positions.assign(size + kLanes, kLargest);
+    low_ = images.front().position;
+    const double length = images.back().position - low_;
+    scale_ = length > 0 ? std::min(double(2 * size) / length, kLargest) : 0;
+    guide_.assign(2 * size + 3, 0);
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const auto node = std::uint32_t(images[i].node);
+      positions[i] = images[i].position;
+      readout.taps[i] = {node, i, 1, 0, grid.slopes ? grid.slopes[node] : 1};
+      guide_[slice(positions[i]) + 1] = i + 1;
+    }
+    for (size_t k = 1; k < guide_.size(); ++k) guide_[k] = std::max(guide_[k], guide_[k - 1]);
+    if (job.images[axis].copies > 1) readout.sort_taps();
+  }
+
+  // A range that includes every position from `low` to `high`.
+  std::pair<size_t, size_t> covering(double low, double high) const {
+    return {guide_[slice(low)], guide_[slice(high) + 1]};
+  }
+
+ private:
+  size_t slice(double x) const {
+    return size_t(std::int64_t(std::min(std::max(0.0, (x - low_) * scale_), double(2 * size + 1))));
+  }
+  double low_, scale_;
+  std::vector<std::uint32_t> guide_;
+};
+
+template <class K, class Norm>
+class Stamper {
+ public:
+  Stamper(const GridJob& job, const std::vector<SortedAxis>& axes, const size_t* strides, Slab slab,
+          Norm norm)
+      : mixture_(job.mixture),
+        axes_(axes),
+        strides_(strides),
+        slab_(slab),
+        norm_(norm),
+        dim_(job.dim()),
+        reach_(job.reach * (1 + 1e-9)) {
+    for (size_t j = 0; j < dim_; ++j) {
+      extents_[j] = reach_ * mixture_.scale(j);
+      for (size_t k = 0; k < dim_; ++k) {
+        columns_[k][j] = mixture_.whitening(j, k);
+        triangular_ &= k <= j || columns_[k][j] == 0;
+      }
+    }
+  }
+
+  void add(Rows block, bool is_slow) const {
+    for (size_t i = 0; i < block.count; ++i) {
+      add(block[i]);
+      if (is_slow) checkpoint();
+    }
+  }
+
+ private:
+  PARZEN_INLINE void add(size_t row) const {
+    Source source{
+        {}, {}, mixture_.sharpness ? mixture_.sharpness[row] : 1, mixture_.sample.weight(row)};
+    const double width = mixture_.sharpness ? 1 / source.sharpness : 1;
+    for (size_t j = 0; j < dim_; ++j) {
+      const double x = source.x[j] = mixture_.sample.points(row, j);
+      source.ranges[j] = axes_[j].covering(x - extents_[j] * width, x + extents_[j] * width);
+      source.height *= source.sharpness;
+    }
+    if (dim_ == 1) return add_line(source);
+    auto& [first, end] = source.ranges[0];
+    first = std::max(first, slab_.begin), end = std::min(end, slab_.end);
+    dim_ == 2 ? add_plane(source, slab_.array, {}) : add_planes(source, 0, slab_.array, {});
+  }
+
+  using Offset = std::array<double, kMaxGridDim>;
+  struct Source {
+    Offset x;
+    std::pair<size_t, size_t> ranges[kMaxGridDim];
+    double sharpness, height;
+  };
+
+  static PARZEN_INLINE void stamp(double* to, Vec r2, double height) {
+    store(to, xsimd::fma(K::value(r2), Vec(height), load(to)));
+  }
+
+  PARZEN_INLINE void add_line(const Source& source) const {
+    for (size_t i = source.ranges[0].first; i < source.ranges[0].second; i += kLanes) {
+      const Vec offset = (load(&axes_[0].positions[i]) - source.x[0]) * source.sharpness;
+      // By division for the box, as in the sums.
+      const Vec z = std::is_same_v<K, profiles::Box> ? offset / mixture_.shape(0, 0)
+                                                     : offset * columns_[0][0];
+      stamp(slab_.array + i, z * z, source.height);
+    }
+  }
+
+  // `z` is the offset in kernel units from the axes before this one.
+  void add_planes(const Source& source, size_t axis, double* to, const Offset& z) const {
+    for (size_t i = source.ranges[axis].first; i < source.ranges[axis].second; ++i) {
+      const double offset = (axes_[axis].positions[i] - source.x[axis]) * source.sharpness;
+      Offset moved;
+      for (size_t j = 0; j < kMaxGridDim; ++j) moved[j] = z[j] + columns_[axis][j] * offset;
+      double* plane = to + i * strides_[axis];
+      axis == 0 && dim_ == 4 ? add_planes(source, 1, plane, moved)
+                             : add_plane(source, plane, moved);
+    }
+  }
+
+  // The last two axes.
+  PARZEN_INLINE void add_plane(const Source& source, double* to, const Offset& z) const {
+    const size_t last = dim_ - 1, across = dim_ - 2, stride = strides_[across];
+    const auto [first_row, end_row] = source.ranges[across];
+    const double *rows = axes_[across].positions.data(), x = source.x[across];
+    const double sharpness = source.sharpness, height = source.height;
+    // With a triangular W, the earlier components are the same over the whole plane.
+    auto fixed = norm_.start(Vec(0.0));
+    for (size_t j = 0; triangular_ && j < across; ++j) fixed = norm_.fold(fixed, Vec(z[j]));
+    for (size_t i = source.ranges[last].first; i < source.ranges[last].second; i += kLanes) {
+      const Vec positions = xsimd::min(load(&axes_[last].positions[i]),
+                                       Vec(source.x[last] + 2 * extents_[last] / sharpness));
+      const Vec along = (positions - source.x[last]) * sharpness;
+      const auto start = [&](size_t j) {
+        return xsimd::fma(along, Vec(columns_[last][j]), Vec(z[j]));
+      };
+      const Vec starts[] = {start(across), start(last)};
+      const Vec slopes[] = {columns_[across][across] * sharpness,
+                            columns_[across][last] * sharpness};
+      for (size_t row = first_row; row < end_row; ++row) {
+        const Vec offset(rows[row] - x);
+        auto partial = fixed;
+        for (size_t k = 0; k < 2; ++k)
+          partial = norm_.fold(partial, xsimd::fma(offset, slopes[k], starts[k]));
+        for (size_t j = 0; !triangular_ && j < across; ++j) {
+          partial = norm_.fold(partial, start(j) + offset * (columns_[across][j] * sharpness));
+        }
+        stamp(to + row * stride + i, norm_.squared(partial), height);
+      }
+    }
+  }
+
+  const Mixture& mixture_;
+  const std::vector<SortedAxis>& axes_;
+  const size_t* strides_;
+  const Slab slab_;
+  const Norm norm_;
+  const size_t dim_;
+  const double reach_;
+  bool triangular_ = true;
+  Offset extents_{}, columns_[kMaxGridDim] = {};
+};
+
+class Stamping final : public GridFiller {
+ public:
+  explicit Stamping(const GridJob& job) : job_(job) {
+    const Footprint each = footprint(job);
+    cost_each_ = costs::kStampPoint +
+                 each.rows * (costs::kStampRow + round_up(size_t(each.length) + 1, kLanes) *
+                                                     costs::pair(job.mixture) * 0.6);
+    depth_ = size_t(each.depth) + 1;
+    cost_ =
+        costs::kConvolution + cost_each_ * each.points + 0.2 * double(job.mixture.sample.size());
+    double cells = 1;
+    for (const AxisImages& axis : job.images) {
+      cells *= double(axis.images.size());
+      cost_ += 6 * double(axis.images.size());
+    }
+    cost_ += cells > 2 * Lattice::kMostCells ? kInfinity : 2 * cells;
+  }
+
+  double cost() const override { return cost_; }
+
+  double fill(double* out) const override {
+    const size_t d = job_.dim();
+    std::vector<SortedAxis> axes;
+    std::array<size_t, kMaxGridDim> shape{};
+    for (size_t j = 0; j < d; ++j) shape[j] = axes.emplace_back(job_, j).size;
+    shape[d - 1] += kLanes;  // so that a vector at a row's end stays in the row
+    size_t strides[kMaxGridDim + 1], cells = 1;
+    for (size_t j = d; j-- > 0;) strides[j] = std::exchange(cells, cells * shape[j]);
+
+    const size_t planes = d > 1 ? shape[0] : 1;
+    const Sample& sample = job_.mixture.sample;
+    const auto stamp = [&](Rows rows, Slab slab) {
+      Interval box[kMaxGridDim];
+      for (size_t j = 0; j < d; ++j) box[j] = job_.images[j].sources;
+      if (d > 1) {
+        const double reach = job_.reach * (1 + 1e-9) * job_.mixture.extent(0);
+        box[0] = {axes[0].positions[slab.begin] - reach, axes[0].positions[slab.end - 1] + reach};
+      }
+      with_norm(job_.mixture.kernel.norm, [&](auto norm) {
+        with_profile(job_.mixture.kernel.profile, [&](auto k) {
+          Stamper<decltype(k), decltype(norm)> stamper(job_, axes, strides, slab, norm);
+          for_rows_in(sample, rows, box, [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
+        });
+      });
+    };
+    const Buffer<double> sums =
+        scatter(sample.size(), planes, cells / planes, depth_, cost_each_, stamp);
+    std::vector<AxisReadout> readouts;
+    for (SortedAxis& axis : axes) readouts.push_back(std::move(axis.readout));
+    read_out(readouts, shape, sums.data(), out);
+    return 0;
+  }
+
+ private:
+  const GridJob& job_;
+  size_t depth_;
+  double cost_each_, cost_;
+};
+
+}  // namespace
+
+std::unique_ptr<GridFiller> stamping(const GridJob& job) { return std::make_unique<Stamping>(job); }
+
+}  // namespace parzen

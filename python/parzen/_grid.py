@@ -1,0 +1,150 @@
+"""An estimate on a regular grid."""
+
+import math
+import operator
+from functools import cached_property
+
+import numpy as np
+
+from . import _core
+from ._bounds import as_limits
+from ._density import Density
+from ._inputs import choose
+from ._types import Data, Floats
+from ._window import default_limits, default_sizes
+
+MAX_NODES = 1 << 26
+_METHODS = ("auto", "fft", "direct")
+_NODES_PER_CALL = 1 << 20
+
+
+class Grid:
+    """An estimate's values on a regular grid. `KDE.grid` makes it.
+
+    Attributes
+    ----------
+    axes : tuple of d arrays
+        The nodes along each axis.
+    density : ndarray
+        ``density[i, j]`` is the value at ``(axes[0][i], axes[1][j])``.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> grid = parzen.KDE([0.0], bandwidth=1).grid(5, limits=(-2, 2))
+    >>> grid.axes[0], grid.density.round(3)
+    (array([-2., -1.,  0.,  1.,  2.]), array([0.054, 0.242, 0.399, 0.242, 0.054]))
+    >>> round(grid.mass, 4)
+    0.9545
+    """
+
+    def __init__(
+        self,
+        axes: tuple[Floats, ...],
+        density: Floats,
+        source: Density,
+        limits: list[tuple[float, float]],
+    ) -> None:
+        self.axes, self.density, self._source, self._limits = axes, density, source, limits
+
+    @cached_property
+    def mass(self) -> float:
+        """The estimate's mass inside the window, with any place on a periodic axis counted once."""
+        source, pieces = self._source, []
+        for axis, (low, high) in zip(source.bounds, self._limits, strict=True):
+            if axis.boundary == "periodic" and high - low < axis.high - axis.low:
+                start = float(axis.fold(np.array(low)))
+                stop = start + (high - low)
+                pieces.append(
+                    [(start, stop), (axis.low, max(axis.low, axis.low + (stop - axis.high)))]
+                )
+            else:
+                pieces.append([axis[:2] if axis.boundary == "periodic" else (low, high)])
+        boxes = (
+            np.array([piece[k] for piece, k in zip(pieces, choice, strict=True)])
+            for choice in np.ndindex(*map(len, pieces))
+        )
+        return sum(source.box_mass(box[:, 0], box[:, 1]) for box in boxes)
+
+    @property
+    def plot_args(self) -> tuple[Floats, ...]:
+        """The axes and the values as matplotlib takes them.
+
+        Use ``ax.plot(*grid.plot_args)`` in 1-D, and ``contour``, ``contourf`` or ``pcolormesh`` in
+        the same way in 2-D.
+        """
+        return (*self.axes, self.density.T)
+
+    def __repr__(self) -> str:
+        spans = ", ".join(f"{len(x)} nodes from {x[0]:.6g} to {x[-1]:.6g}" for x in self.axes)
+        return f"Grid({spans})"
+
+
+def _checked_sizes(size: Data, d: int) -> list[int]:
+    try:
+        sizes = [operator.index(one) for one in (size if hasattr(size, "__len__") else [size] * d)]
+    except TypeError:
+        raise TypeError(f"size must be an integer, or one for each axis, not {size!r}") from None
+    if len(sizes) != d or min(sizes) < 1:
+        raise ValueError(f"size must be positive, once or for each of {d} axes, not {size!r}")
+    if math.prod(sizes) > MAX_NODES:
+        raise ValueError(f"a grid of size {sizes} is over the limit of {MAX_NODES:,} nodes")
+    return sizes
+
+
+def _checked_limits(density: Density, given: Data) -> list[tuple[float, float]]:
+    """Open sides are taken from the default window."""
+    if given is None:
+        return default_limits(density)
+    limits = as_limits(given, "limits", density.d, density.sample.origin)
+    for j, (low, high) in enumerate(limits):
+        if high - low == math.inf:
+            first, last = default_limits(density)[j]
+            if low == -math.inf:
+                low = first if first < high else high - (last - first)
+            if high == math.inf:
+                high = last if last > low else low + (last - first)
+            if not high - low < math.inf:
+                raise ValueError(f"limits must span a finite length, not ({low}, {high})")
+            limits[j] = low, high
+    return limits
+
+
+def _by_sums(density: Density, axes: list[Floats], tol: float) -> Floats:
+    """Sums at each node, which are accurate relative to their own size."""
+    loose = density.replace(rtol=tol / 2)
+    values = np.empty([len(nodes) for nodes in axes])
+    for start in range(0, values.size, _NODES_PER_CALL):
+        stop = min(values.size, start + _NODES_PER_CALL)
+        indices = np.unravel_index(np.arange(start, stop), values.shape)
+        points = np.stack([nodes[index] for nodes, index in zip(axes, indices, strict=True)]).T
+        values.reshape(-1)[start:stop] = loose.pdf(points)
+    return values
+
+
+def make_grid(density: Density, size: Data, limits: Data, tol: float, method: str) -> Grid:
+    d, origin = density.d, density.sample.origin
+    if d > 4:
+        raise ValueError(
+            f"grids have at most 4 dimensions, not {d}; use marginal, or pdf at points"
+        )
+    if not 0 < tol < 1:
+        raise ValueError(f"tol must be between 0 and 1, not {tol!r}")
+    code = choose("method", method, _METHODS)
+    sizes = None if size is None else _checked_sizes(size, d)
+    window = _checked_limits(density, limits)
+    sizes = sizes or default_sizes(density, window)
+    shown = axes = [
+        _core.linspace(low, high, count) for (low, high), count in zip(window, sizes, strict=True)
+    ]
+    if origin is not None:  # the values are those at the nodes as they are rounded
+        shown = [nodes + shift for nodes, shift in zip(axes, origin, strict=True)]
+        axes = [nodes - shift for nodes, shift in zip(shown, origin, strict=True)]
+    working = axes.copy()
+    slopes: list[Floats | None] = [None] * d
+    for j in density.transformed:
+        working[j], slopes[j] = _core.to_line(axes[j], *density.bounds[j][:2], False)
+    values = _core.grid(density.core, working, slopes, tol, code)
+    return Grid(
+        tuple(shown), _by_sums(density, axes, tol) if values is None else values, density, window
+    )

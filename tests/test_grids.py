@@ -1,0 +1,187 @@
+"""Grids hold `tol` at every node, whatever the data, window, kernel and method."""
+
+import numpy as np
+import pytest
+
+from oracle import KERNELS, Brute
+from parzen import KDE
+from samples import correlated, make, random_options
+
+OUT = np.r_[np.random.default_rng(0).normal(size=999), 1e4]
+
+
+def nodes_of(grid):
+    return np.stack(np.meshgrid(*grid.axes, indexing="ij"), axis=-1).reshape(-1, len(grid.axes))
+
+
+def assert_within(grid, expected, tol):
+    assert grid.density.min() >= 0
+    assert abs(grid.density.ravel() - expected).max() <= tol * expected.max()
+
+
+def forced_or_refused(kde, size, method, **options):
+    try:
+        return kde.grid(size, method=method, **options)
+    except ValueError as error:
+        assert method != "auto"  # noqa: PT017
+        assert "cannot meet tol" in str(error)  # noqa: PT017
+        return None
+
+
+def windows(x, h):
+    """Per axis: all the bulk, a cut through it, the widest gap, and three outside."""
+    ordered = np.sort(x[:, 0])
+    gap = np.diff(ordered).argmax()
+    inner = ordered[gap] + np.array([0.3, 0.7]) * (ordered[gap + 1] - ordered[gap])
+    firsts = [(-4, 4), (0.1, 0.9), tuple(inner)]
+    firsts += [(ordered[-1] + k * h, ordered[-1] + (k + 5) * h) for k in (3, 10, 30)]
+    return [[first] + [(-2, 3)] * (x.shape[1] - 1) for first in firsts]
+
+
+@pytest.mark.parametrize("shape", ["normal", "rounded", "cauchy", "outlier"])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("d", [1, 2])
+def test_tolerance_sweep(d, kernel, shape):
+    x, h, size = make(shape, 3000 // d**2, d), 0.31 * d, (97, 13)[d - 1]
+    kde, brute = KDE(x, h, kernel=kernel), Brute(x, h, kernel)
+    for limits in windows(x, h):
+        expected = brute.pdf(nodes_of(kde.grid(size, limits=limits)))
+        for tol in (1e-2, 1e-4, 1e-6, 1e-8):
+            cheap = kernel == "gaussian" or tol >= (1e-4 if d == 1 and kernel != "box" else 1e-2)
+            cheap &= (d, kernel) != (2, "exponential")
+            for method in ("auto", "fft", "direct") if cheap else ("auto",):
+                if grid := forced_or_refused(kde, size, method, limits=limits, tol=tol):
+                    assert_within(grid, expected, tol)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("method", ["fft", "direct"])
+def test_forced_methods_serve_ordinary_cases(method, kernel):
+    x, tol = make("normal", 2000), 1e-2 if kernel == "box" else 1e-4
+    grid = KDE(x, 0.4, kernel=kernel).grid(200, method=method, tol=tol)
+    assert_within(grid, Brute(x, 0.4, kernel).pdf(grid.axes[0]), tol)
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-6, 1e-8])
+@pytest.mark.parametrize("d", [1, 2, 3, 4])
+@pytest.mark.parametrize("full", [False, True])
+def test_many_ties_on_each_spline_order(full, d, tol):
+    """Ties do not average out the binning error, and their number sways the order."""
+    rng = np.random.default_rng(d)
+    spots = rng.normal(size=(3, d))
+    bandwidth = correlated(d, rng) if full else rng.uniform(0.8, 1.2, d)
+    brute = Brute(spots, bandwidth)
+    for repeats in (1, 3000, 100_000):
+        kde = KDE(spots.repeat(repeats, axis=0), bandwidth)
+        for method in ("auto", "fft" if full else "direct")[: 1 if d == 4 and full else 2]:
+            grid = kde.grid((300, 40, 14, 7)[d - 1], tol=tol, method=method)
+            assert_within(grid, brute.pdf(nodes_of(grid)), tol)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_options_compose(seed):
+    rng = np.random.default_rng([5, seed])
+    x, options = random_options(rng, d=int(rng.integers(1, 5)), n=int(rng.choice([3, 40, 2000])))
+    kde, d = KDE(x, **options), x.shape[1]
+    size = rng.integers(1, (300, 30, 12, 6)[d - 1], d)
+    limits = None if seed % 2 else np.sort(rng.uniform(-0.5, 1.5, (d, 2)))
+    expected = kde.pdf(nodes_of(kde.grid(size, limits=limits))).ravel()
+    for method in ("auto", "fft", "direct") if d == 1 else ("auto",):
+        tol = 1e-2 if method != "auto" else 10 ** rng.uniform(-8, -2)
+        if grid := forced_or_refused(kde, size, method, limits=limits, tol=tol):
+            assert_within(grid, expected, tol)
+
+
+@pytest.mark.parametrize("method", ["fft", "direct"])
+@pytest.mark.parametrize(("kernel", "norm"), [("gaussian", 2), ("biweight", 1), ("triangle", 3)])
+def test_forced_methods_with_every_option_in_2d(kernel, norm, method):
+    rng = np.random.default_rng(3)
+    options = {"kernel": kernel, "norm": norm, "adaptive": rng.uniform(1, 1.2, 6)}
+    options |= {"bounds": (0, 1), "boundary": ["reflect", "transform"], "weights": rng.random(6)}
+    kde = KDE(rng.uniform(0.1, 0.9, (6, 2)), 0.2 * correlated(2, rng), **options)
+    grid = kde.grid(15, method=method, tol=2e-2)
+    assert_within(grid, kde.pdf(nodes_of(grid)), 2e-2)
+
+
+def test_an_outlier_spoils_no_window():
+    kde, brute = KDE(OUT, 0.25), Brute(OUT, 0.25)
+    for limits in (None, (OUT.min(), OUT.max())):
+        grid = kde.grid(limits=limits, size=None if limits is None else 1024)
+        assert_within(grid, brute.pdf(grid.axes[0]), 1e-4)
+    grid = kde.grid()
+    assert grid.axes[0][-1] < 10
+    assert grid.mass == pytest.approx(0.999, abs=1e-4)
+    assert np.trapezoid(grid.density, grid.axes[0]) == pytest.approx(grid.mass, abs=1e-4)
+
+
+def test_the_last_node_does_not_wrap_around():
+    x = np.random.default_rng(0).exponential(size=1000)
+    grid = KDE(x, 0.25).grid(limits=(x.min(), x.max()), tol=1e-8, method="fft")
+    assert grid.density[-1] == pytest.approx(0.00318523, abs=2e-8)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+@pytest.mark.parametrize(
+    ("shape", "d"), [("cauchy", 1), ("cauchy", 2), ("lognormal", 1), ("outlier", 3)]
+)
+def test_default_window_shows_the_bulk_and_resolves_the_kernel(shape, d, kernel):
+    grid = KDE(make(shape, 20000, d), 0.3, kernel=kernel).grid()
+    area = grid.density
+    for axis in grid.axes[::-1]:
+        area = np.trapezoid(area, axis)
+    assert grid.mass > 0.95
+    assert area == pytest.approx(grid.mass, abs=5e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_units_do_not_matter(scale):
+    x = make("normal", 5000)
+    plain, scaled = KDE(x, 0.3).grid(), KDE(x * scale, 0.3 * scale).grid()
+    np.testing.assert_allclose(scaled.axes[0] / scale, plain.axes[0], atol=1e-12)
+    np.testing.assert_allclose(scaled.density * scale, plain.density, atol=1e-4 * 0.4)
+
+
+def test_values_are_those_at_the_nodes_as_rounded():
+    x = 1.7e15 + np.round(np.random.default_rng(0).normal(size=20000) * 4)
+    for data in (x, (x * 1000).astype(np.int64) + 7):
+        kde = KDE(data, "scott")
+        grid = kde.grid(200)
+        assert_within(grid, kde.pdf(grid.axes[0]), 1e-4)
+
+
+def test_layout_and_matplotlib_form():
+    from matplotlib.figure import Figure
+
+    grid = KDE([[0, 10]], 1).grid((5, 3), limits=[(0, 4), (8, 10)])
+    assert np.unravel_index(grid.density.argmax(), (5, 3)) == (0, 2)
+    picture = Figure().subplots().pcolormesh(*grid.plot_args)
+    np.testing.assert_array_equal(picture.get_array(), grid.density.T)
+    assert KDE([0.0], 1).grid(limits=(None, 1)).axes[0][[0, -1]] == pytest.approx([-3.03, 1], 0.01)
+
+
+def test_mass_of_a_window_across_a_periodic_seam():
+    kde = KDE([0.02, 0.5], 0.01, bounds=(0, 1), boundary="periodic")
+    assert kde.grid(limits=(-0.2, 0.2)).mass == pytest.approx(0.5)
+    assert kde.grid(limits=(-3, 3)).mass == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"size": 10**6}, "limit of 67,108,864 nodes"),
+        ({"size": 0}, "size"),
+        ({"size": (3, 3, 3)}, "size"),
+        ({"limits": (1, 0)}, "low < high"),
+        ({"tol": 0}, "tol"),
+        ({"method": "fast"}, "'auto', 'fft', 'direct'"),
+        ({"method": "fft", "tol": 1e-8}, "cannot meet tol"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        KDE(make("normal", 50, 2), 0.5, kernel="box").grid(**options)
+
+
+def test_five_dimensions_are_refused():
+    with pytest.raises(ValueError, match="at most 4"):
+        KDE(make("normal", 50, 5)).grid()
