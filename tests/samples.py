@@ -1,7 +1,6 @@
 """Seeded inputs that tests and benchmarks share."""
 
 import numpy as np
-
 import parzen
 from oracle import KERNELS
 

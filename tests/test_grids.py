@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from oracle import KERNELS, Brute
 from parzen import KDE
 from samples import correlated, make, random_options
@@ -23,7 +22,7 @@ def forced_or_refused(kde, size, method, **options):
     try:
         return kde.grid(size, method=method, **options)
     except ValueError as error:
-        assert method != "auto"  # noqa: PT017
+        assert method != "auto"
         assert "cannot meet tol" in str(error)  # noqa: PT017
         return None
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from oracle import KERNELS, Brute, assert_close, assert_logs_close
 from parzen import KDE
 from samples import SHAPES, correlated, make, on_route

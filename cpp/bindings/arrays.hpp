@@ -53,6 +53,8 @@ inline Packed array_of(const Matrix& matrix) {
   return array;
 }
 
+using Released = py::call_guard<py::gil_scoped_release>;
+
 template <class Call>
 auto without_gil(const Call& call) {
   const py::gil_scoped_release release;
@@ -77,6 +79,7 @@ struct OwnedSample {
 
 void bind_support(py::module_& module);
 void bind_estimate(py::module_& module);
+void bind_selectors(py::module_& module);
 void bind_grid(py::module_& module);
 void bind_bandwidth(py::module_& module);
 

@@ -16,7 +16,7 @@ def root_of(bandwidth: Data, d: int) -> Floats:
         return np.array(bandwidth, ndmin=2)
     given = as_floats(bandwidth, "bandwidth")
     if given.shape in ((), (d,)):
-        if not (0 < given.min() and given.max() < np.inf):
+        if not (given.min() > 0 and given.max() < np.inf):
             raise ValueError(f"bandwidth must be positive and finite, not {given.tolist()}")
         root = np.zeros((d, d))
         root.flat[:: d + 1] = given

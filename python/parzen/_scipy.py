@@ -1,7 +1,7 @@
 """The drop-in for scipy.stats.gaussian_kde."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from ._draws import rows_at
 from ._inputs import FLOAT64, as_floats, mask_of
 from ._sample import Sample
 from ._types import DENSITY, LOG_DENSITY, Data, Floats
+from .bandwidth._registry import RULES
 from .bandwidth._selection import covariance_root
 
 _RTOL = 1e-10
+_SELECTORS = ("sj", "isj", "lscv", "mlcv")
 _DERIVED = ("covariance", "log_det")
 
 
@@ -53,8 +55,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
     dataset : (n,) or (d, n) array_like
         The points are the columns.
     bw_method : str, float or callable, optional
-        "scott" (the default) or "silverman", with SciPy's meanings; a factor for the data's
-        standard deviations; or a function of the estimator that returns one.
+        "scott" (the default) or "silverman", with SciPy's meanings; "lscv" or "mlcv", or in 1-D
+        "sj" or "isj", from `parzen.bandwidth`; a factor for the data's standard deviations; or a
+        function of the estimator that returns one.
     weights : (n,) array_like, optional
         The points' weights.
 
@@ -185,9 +188,10 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         """
         factor: Any = None
         if isinstance(bw_method, str):
-            factor = {"scott": self.scotts_factor, "silverman": self.silverman_factor}.get(
-                bw_method
-            )
+            rules = {"scott": self.scotts_factor, "silverman": self.silverman_factor}
+            factor = rules.get(bw_method)
+            if bw_method in _SELECTORS:
+                factor = _Factor(self, partial(gaussian_kde._selected_factor, name=bw_method))
         elif bw_method is not None and (callable(bw_method) or np.isscalar(bw_method)):
             if not callable(bw_method):
                 self._check_factor(bw_method)
@@ -196,8 +200,15 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         if factor is not None:
             self.covariance_factor = factor  # type: ignore[method-assign]
         elif bw_method is not None:
-            raise ValueError("`bw_method` should be 'scott', 'silverman', a scalar or a callable.")
+            names = ", ".join(map(repr, ("scott", "silverman", *_SELECTORS)))
+            raise ValueError(f"`bw_method` should be {names}, a scalar or a callable.")
         self._compute_covariance()
+
+    def _selected_factor(self, name: str) -> float:
+        if self.d > 1 and name in ("sj", "isj"):
+            raise ValueError(f"bw_method={name!r} is for 1-D data; use 'lscv' or 'mlcv'")
+        sample = self._current_sample()
+        return float(RULES[name](sample)[0, 0] / covariance_root(sample)[0, 0])
 
     @staticmethod
     def _check_factor(factor: Any) -> None:
@@ -272,7 +283,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
             raise ValueError(f"points must have shape (d, m), not {given.shape}")
         if given.ndim == 2 and len(given) == d:
             rows = given.T
-        elif given.ndim < 2 and d == 1 or given.size == d and given.shape[-1] == d:
+        elif (given.ndim < 2 and d == 1) or (given.size == d and given.shape[-1] == d):
             rows = given.reshape(-1, d)
         else:
             found = len(np.atleast_2d(given))

@@ -1,5 +1,6 @@
 #include "parzen/bandwidth/moments.hpp"
 
+#include "parzen/bandwidth/quartiles.hpp"
 #include "parzen/simd/vec.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
@@ -64,9 +65,7 @@ Moments moments(const Sample& sample) {
   for (size_t j = 0; j < d; ++j) {
     const double half_range = std::max(sample.high[j] / 2 - sample.low[j] / 2, kSmallestNormal);
     unit[j] = sample.low[j] == sample.high[j] ? 0 : std::ldexp(1.0, -std::ilogb(half_range));
-    const auto probed = [&](size_t k) { return sample.points(probe_row(k, sample.size()), j); };
-    result.mean[j] =
-        std::clamp(probed(0), std::min(probed(1), probed(2)), std::max(probed(1), probed(2)));
+    result.mean[j] = typical_value(sample, j);
   }
   // A typical point is near enough to the mean to avoid cancellation. If not, the mean itself is.
   Matrix means;

@@ -114,10 +114,11 @@ double value_at(Buffer<Item>& items, double share) {
   const double near =
       window_integral(items.data(), items.data() + items.size(), 0, point, 0) / point.length;
   // The nearest item, so that ties with it are recognised.
-  return std::min_element(
-             items.begin(), items.end(),
-             [&](Item a, Item b) { return std::abs(a.value - near) < std::abs(b.value - near); })
-      ->value;
+  double nearest = items[0].value, distance = kInfinity;
+  for (const Item& item : items) {
+    if (std::abs(item.value - near) < distance) distance = std::abs((nearest = item.value) - near);
+  }
+  return nearest;
 }
 
 }  // namespace
@@ -136,19 +137,21 @@ std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double e
 
   if (n > 2048) {
     // A subsample brackets each window, nearly always; one pass then gathers what is inside.
-    Buffer<Item> probes = items_of(sample, axis, size_t(std::pow(double(n), 2.0 / 3)));
-    const double margin =
-        2 * std::sqrt(double(n) / std::min(effective_size, double(n)) / double(probes.size())) +
-        1 / effective_size;
-    std::vector<Interval> brackets;
-    for (const double share : shares) {
-      brackets.push_back(
-          {share > margin ? value_at(probes, share - margin) : sample.low[axis],
-           share + margin < 0.999 ? value_at(probes, share + margin) : sample.high[axis]});
-    }
+    const Buffer<Item> probes = items_of(sample, axis, size_t(std::pow(double(n), 2.0 / 3)));
+    const double unevenness = double(n) / std::min(effective_size, double(n));
+    const double margin = 1.6 * std::sqrt(unevenness / double(probes.size())) + 1 / effective_size;
+    std::vector<Interval> brackets(count);
+    parallel_for(count, 25.0 * double(count * probes.size()), [&](size_t s) {
+      Buffer<Item> own = probes;
+      brackets[s] = {
+          shares[s] > margin ? value_at(own, shares[s] - margin) : sample.low[axis],
+          shares[s] + margin < 0.999 ? value_at(own, shares[s] + margin) : sample.high[axis]};
+    });
     const Partition cut(n, 1 << 17, 32);
     std::vector<Bracketed> parts(cut.parts() * count, {0, {{0, 0}, {0, 0}}, {}});
     parallel_for(cut.parts(), 0.4 * double(n * count), [&](size_t part) {
+      for (size_t s = 0; s < count; ++s)
+        parts[part * count + s].items.reserve(size_t(3 * margin * double(cut.part_size)));
       for (size_t at = cut.begin(part); at < cut.end(part); at += 16 * kBlock) {
         const Rows rows = Rows{cut.end(part)}.slice(at, 16 * kBlock);
         for (size_t s = 0; s < count; ++s)
@@ -157,6 +160,7 @@ std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double e
     });
     parallel_for(count, 0.2 * double(n * count), [&](size_t s) {
       Buffer<Item> items{{brackets[s].low, 0}, {brackets[s].high, 0}};
+      items.reserve(size_t(3 * margin * double(n)));
       double below = 0, inside = 0;
       for (size_t part = 0; part < cut.parts(); ++part) {
         const Bracketed& found = parts[part * count + s];
@@ -178,10 +182,22 @@ std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double e
   return results;
 }
 
+double typical_value(const Sample& sample, size_t axis) {
+  std::array<double, 7> few;
+  for (size_t k = 0; k < few.size(); ++k) few[k] = sample.points(probe_row(k, sample.size()), axis);
+  std::nth_element(few.begin(), few.begin() + 3, few.end());
+  return few[3];
+}
+
 double interquartile_range(const Sample& sample, size_t axis, double effective_size) {
-  Buffer<Item> probes = items_of(sample, axis, std::min<size_t>(sample.size(), 15));
-  const auto quartiles =
-      sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, value_at(probes, 0.5));
+  // A wild origin would cost digits, which the quartiles' own size then shows.
+  double origin = typical_value(sample, axis);
+  auto quartiles = sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, origin);
+  for (int again = 0; again < 20 && std::abs(quartiles[0]) > 1e3 * (quartiles[1] - quartiles[0]);
+       ++again) {
+    if (std::exchange(origin, origin + quartiles[0]) == origin) break;
+    quartiles = sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, origin);
+  }
   return quartiles[1] - quartiles[0];
 }
 

@@ -15,6 +15,9 @@ namespace parzen {
 std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double effective_size,
                                      const std::vector<double>& shares, double origin);
 
+// The median of a few rows: an origin that no outlier moves.
+double typical_value(const Sample& sample, size_t axis);
+
 double interquartile_range(const Sample& sample, size_t axis, double effective_size);
 
 }  // namespace parzen

@@ -154,12 +154,13 @@ class TileSorter {
 };
 
 template <size_t Dim, size_t Order>
-Buffer<double> bin_with(const GridJob& job, const Lattice& lattice, Level level) {
+Buffer<double> bin_with(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+                        Level level) {
   const size_t planes = Dim > 1 ? lattice.size[0] : 1, cells = size_t(lattice.cells());
-  return scatter(job.mixture.sample.size(), planes, cells / planes, Order,
-                 costs::binning(Dim, Order), [&](Rows rows, Slab slab) {
+  return scatter(mixture.sample.size(), planes, cells / planes, Order, costs::binning(Dim, Order),
+                 [&](Rows rows, Slab slab) {
                    Interval box[Dim];
-                   for (size_t j = 0; j < Dim; ++j) box[j] = job.images[j].sources;
+                   for (size_t j = 0; j < Dim; ++j) box[j] = sources[j];
                    if (Dim > 1) {
                      const auto at = [&](double cell) {
                        return lattice.anchor[0] +
@@ -168,12 +169,11 @@ Buffer<double> bin_with(const GridJob& job, const Lattice& lattice, Level level)
                      box[0].low = std::max(box[0].low, at(double(slab.begin) - Order / 2 - 0.01));
                      box[0].high = std::min(box[0].high, at(double(slab.end) + Order / 2 - 0.99));
                    }
-                   Binner<Dim, Order> binner(job.mixture, lattice, level, slab);
+                   Binner<Dim, Order> binner(mixture, lattice, level, slab);
                    const auto add = [&](Rows block) { binner.add(block); };
-                   if (Dim < 3 || Order == 2)
-                     return for_rows_in(job.mixture.sample, rows, box, add);
-                   TileSorter sorter(job.mixture.sample.points, lattice);
-                   for_rows_in(job.mixture.sample, rows, box, [&](Rows block) {
+                   if (Dim < 3 || Order == 2) return for_rows_in(mixture.sample, rows, box, add);
+                   TileSorter sorter(mixture.sample.points, lattice);
+                   for_rows_in(mixture.sample, rows, box, [&](Rows block) {
                      if (sorter.take(block)) sorter.drain(add);
                    });
                    sorter.drain(add);
@@ -181,18 +181,20 @@ Buffer<double> bin_with(const GridJob& job, const Lattice& lattice, Level level)
 }
 
 template <size_t Dim>
-Buffer<double> bin_in(const GridJob& job, const Lattice& lattice, size_t order, Level level) {
-  if (order == 2) return bin_with<Dim, 2>(job, lattice, level);
-  if (order == 4) return bin_with<Dim, 4>(job, lattice, level);
-  if (order == 6) return bin_with<Dim, 6>(job, lattice, level);
-  return bin_with<Dim, 8>(job, lattice, level);
+Buffer<double> bin_in(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+                      size_t order, Level level) {
+  if (order == 2) return bin_with<Dim, 2>(mixture, sources, lattice, level);
+  if (order == 4) return bin_with<Dim, 4>(mixture, sources, lattice, level);
+  if (order == 6) return bin_with<Dim, 6>(mixture, sources, lattice, level);
+  return bin_with<Dim, 8>(mixture, sources, lattice, level);
 }
 
 }  // namespace
 
-Buffer<double> bin(const GridJob& job, const Lattice& lattice, size_t order, Level level) {
+Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+                   size_t order, Level level) {
   constexpr decltype(&bin_in<1>) kByDim[] = {bin_in<1>, bin_in<2>, bin_in<3>, bin_in<4>};
-  return kByDim[job.dim() - 1](job, lattice, order, level);
+  return kByDim[mixture.dim() - 1](mixture, sources, lattice, order, level);
 }
 
 }  // namespace parzen

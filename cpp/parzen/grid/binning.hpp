@@ -5,7 +5,9 @@
 
 namespace parzen {
 
-// The lattice needs a margin of order / 2 cells around the job's sources. Order is 2, 4, 6 or 8.
-Buffer<double> bin(const GridJob& job, const Lattice& lattice, size_t order, Level level);
+// Only the points in `sources`, one interval per axis, are taken. The lattice needs a margin of
+// order / 2 cells around them. Order is 2, 4, 6 or 8.
+Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+                   size_t order, Level level);
 
 }  // namespace parzen

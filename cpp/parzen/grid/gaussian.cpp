@@ -121,7 +121,8 @@ class GaussianConvolution final : public GridFiller {
     double share = 0, rounding = 0;
     for (const Level& level : levels_) {
       const Lattice lattice = lattice_for(spline_, spacing_, level);
-      Buffer<double> cells = bin(job_, lattice, spline_.order, level);
+      Buffer<double> cells =
+          bin(job_.mixture, job_.sources().data(), lattice, spline_.order, level);
       if (by_fft_) rounding += apply_rest(cells, lattice, level);
       std::vector<AxisReadout> values, bounds;
       double error = level.spacing * level.spacing / 8 * level_curvature();

@@ -58,6 +58,12 @@ size_t GridJob::nodes() const {
   return count;
 }
 
+std::array<Interval, kMaxGridDim> GridJob::sources() const {
+  std::array<Interval, kMaxGridDim> box{};
+  for (size_t j = 0; j < dim(); ++j) box[j] = images[j].sources;
+  return box;
+}
+
 bool GridJob::out_of_reach() const {
   return std::any_of(images.begin(), images.end(),
                      [](const auto& axis) { return axis.images.empty(); });

@@ -34,6 +34,7 @@ struct GridJob {
 
   size_t dim() const { return axes.size(); }
   size_t nodes() const;
+  std::array<Interval, kMaxGridDim> sources() const;
   bool out_of_reach() const;
   // Bounds what an error of this size in the unbounded raw sum does to a node.
   double at_any_node(double error) const;

@@ -204,8 +204,7 @@ class Stamping final : public GridFiller {
     const size_t planes = d > 1 ? shape[0] : 1;
     const Sample& sample = job_.mixture.sample;
     const auto stamp = [&](Rows rows, Slab slab) {
-      Interval box[kMaxGridDim];
-      for (size_t j = 0; j < d; ++j) box[j] = job_.images[j].sources;
+      auto box = job_.sources();
       if (d > 1) {
         const double reach = job_.reach * (1 + 1e-9) * job_.mixture.extent(0);
         box[0] = {axes[0].positions[slab.begin] - reach, axes[0].positions[slab.end - 1] + reach};
@@ -213,7 +212,8 @@ class Stamping final : public GridFiller {
       with_norm(job_.mixture.kernel.norm, [&](auto norm) {
         with_profile(job_.mixture.kernel.profile, [&](auto k) {
           Stamper<decltype(k), decltype(norm)> stamper(job_, axes, strides, slab, norm);
-          for_rows_in(sample, rows, box, [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
+          for_rows_in(sample, rows, box.data(),
+                      [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
         });
       });
     };

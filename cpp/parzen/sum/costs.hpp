@@ -22,19 +22,20 @@ inline double pair(const Mixture& mixture) {
 constexpr double kMassPair = 1.0 * kNarrowness;
 // Up to here, looking for a better route than the direct one costs more than it could save.
 constexpr double kNotWorthPlanning = 20e3;
-constexpr double kNotWorthPlanningOnceBuilt = 1e3;
+constexpr double kNotWorthPlanningOnceBuilt = 250;
+// Any call to an expansion.
+constexpr double kExpansionCall = 500;
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
 constexpr size_t kManyQueries = 1000;
-
-// Placing a point in kernel coordinates, per axis.
-constexpr double kPlace = 0.4;
 
 // Moving one point down one level of a tree: a fixed part, and a part per axis.
 constexpr double kSplit = 0.75, kSplitPerAxis = 0.3;
 // A pair in a leaf, relative to a direct one: for packets, and for single queries.
-constexpr double kLeafOverhead = 1.25, kSingleLeafOverhead = 1.5;
+constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 3, kScatteredOverhead = 1.6;
 // Finding a query's first leaf: in a packet, and alone.
-constexpr double kDescent = 25, kSingleDescent = 500;
+constexpr double kDescent = 25, kSingleDescent = 1200;
+// How far a box reaches past the ball that holds as many points, per axis.
+constexpr double kOverhang = 0.3;
 // With proxies, a query meets about this many points at most, in 1-D and 2-D.
 constexpr double kProxyPoints[] = {350, 30e3};
 

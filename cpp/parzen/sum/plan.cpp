@@ -3,6 +3,7 @@
 #include "parzen/kernels/norms.hpp"
 #include "parzen/sum/costs.hpp"
 #include "parzen/sum/expansion/expansion.hpp"
+#include "parzen/sum/layout.hpp"
 
 namespace parzen {
 namespace {
@@ -97,9 +98,9 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
     const auto holding = [&](double part) { return near * std::pow(part / near_share, 1 / d); };
     // Nearer sources set the level that farther ones are measured against, and boxes overhang.
     const double nearest = mixture_.kernel.compact() ? 0 : holding(1 / n);
-    const double radius = std::hypot(reach, nearest) +
-                          0.6 * holding((together > 1 ? 40 : 300) / n) +
-                          (together > 1 ? 0.7 * holding(together / double(rows.count)) : 0);
+    const double boxes =
+        together > 1 ? holding(40 / n) + holding(together / double(rows.count)) : holding(300 / n);
+    const double radius = std::hypot(reach, nearest) + costs::kOverhang * d * boxes;
     const auto within =
         std::count_if(r2, r2 + kSources, [&](double x) { return x <= radius * radius; });
     share += radius < near ? near_share * std::pow(radius / near, d) : double(within) / kSources;
@@ -123,7 +124,10 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
     met = 1 / (1 / met + 1 / costs::kProxyPoints[dim - 1]);
   }
   if (!with_build) {
-    return m * (costs::kSingleDescent + met * work.pair_cost * costs::kSingleLeafOverhead);
+    // Several scattered queries still fill the direct route's packets, but not the tree's.
+    const double overhead =
+        costs::kSingleLeafOverhead * (m >= Packet::kQueries ? costs::kScatteredOverhead : 1);
+    return m * (costs::kSingleDescent + met * work.pair_cost * overhead);
   }
   return sorting(n, 40) + sorting(m, 10) +
          m * (costs::kDescent + met * work.pair_cost * costs::kLeafOverhead);
@@ -137,17 +141,16 @@ Route Plan::choose(const Workload& work) const {
   const double per_query = double(mixture_.sample.size()) * work.pair_cost, direct = m * per_query;
   if (mixture_.rtol < kLeastApproximateRtol ||
       (with_build ? direct < costs::kNotWorthPlanning
-                  : per_query < costs::kNotWorthPlanningOnceBuilt / 4)) {
+                  : per_query < costs::kNotWorthPlanningOnceBuilt)) {
     return Route::kDirect;
   }
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
-    // In a loop of small calls, 2-D and 3-D polynomials are kept from one call to the next.
+    // In a loop of small calls, 2-D polynomials are kept from one call to the next.
     const double cells = with_build ? estimate_cells(layout()->frame, work.points, work.rows)
                                     : 1 / (1 / m + 1 / layout()->cells);
     const bool kept = mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
-    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) +
-                costs::kNotWorthPlanningOnceBuilt;
+    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) + costs::kExpansionCall;
     if (expansion < std::min(direct, m * costs::kDescent)) return Route::kExpansion;
   }
   const double tree = tree_cost(work, with_build);

@@ -165,7 +165,8 @@ void Tree::evaluate(const Request& request) const {
   const size_t packets = boundaries.size() - 1, per_task = std::clamp<size_t>(packets / 256, 1, 32);
   // With about as many queries as sources, even a scattered packet meets few sources.
   const bool sparse_queries = m * 16 < n;
-  const double nanoseconds = double(m) * (200 + costs::pair(space_.mixture) * double(n) / 64);
+  const double met = double(n) / (sources_.points.dim() < 3 ? 64 : 2);
+  const double nanoseconds = double(m) * (200 + costs::pair(space_.mixture) * met);
   parallel_workers(ceil_div(packets, per_task), nanoseconds, [&](TaskQueue& tasks) {
     Walk<SumFor<Request, Packet>> together(*this, request);
     Walk<SumFor<Request, Single>> alone(*this, request);

@@ -1,9 +1,12 @@
 """The normal-reference rules."""
 
+import numpy as np
+
 from .. import _core
 from .._sample import Sample
 from .._types import Data, Floats
-from ._selection import Boundary, covariance_root, select
+from ._observations import as_given
+from ._selection import Boundary, covariance_root, require_spread, select
 
 
 def scott_root(sample: Sample) -> Floats:
@@ -14,12 +17,8 @@ def silverman_root(sample: Sample) -> Floats:
     n, d = sample.effective_size, sample.d
     if d > 1:
         return covariance_root(sample, (n * (d + 2) / 4) ** (-1 / (d + 4)))
-    root = covariance_root(sample)
-    spread = _core.interquartile_range(sample.core, 0, n) / 1.34
-    if 0 < spread < root[0, 0]:
-        root[0, 0] = spread
-    root *= 0.9 * n**-0.2
-    return root
+    require_spread(sample)
+    return np.array(_core.rule_of_thumb(as_given(sample, [0.0])), ndmin=2)
 
 
 def scott(

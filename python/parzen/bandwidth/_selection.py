@@ -24,8 +24,10 @@ def select(
 ) -> float | Floats:
     """A public selector's result."""
     sample = Sample(data, weights, counts, copy=False)
-    axes = Bounds.checked(sample, bounds, boundary)
-    return bandwidth_of(rule(axes.unrolled(axes.working_sample(sample))))
+    if bounds is not None or boundary is not None:
+        axes = Bounds.checked(sample, bounds, boundary)
+        sample = axes.unrolled(axes.working_sample(sample))
+    return bandwidth_of(rule(sample))
 
 
 def _no_spread(sample: Sample) -> str:
@@ -54,3 +56,10 @@ def covariance_root(sample: Sample, factor: float = 1.0) -> Floats:
     raise np.linalg.LinAlgError(
         f"there is no spread to measure: {_no_spread(sample)}; pass a bandwidth to parzen.KDE"
     )
+
+
+def require_spread(sample: Sample) -> None:
+    """Refuse what `covariance_root` refuses, without a pass over 1-D data that is fine."""
+    is_fine = sample.d == 1 and sample.effective_size >= 1 + _LEAST_EXCESS_SIZE
+    if not (is_fine and sample.core.low != sample.core.high):
+        covariance_root(sample)

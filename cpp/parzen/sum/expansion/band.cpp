@@ -215,7 +215,7 @@ void Band::read(const Table& points, const CellGroups& groups, Reading reading,
     for (size_t i = 0; i < rows.count; ++i) out.error[rows[i]] += scaled;
   };
 
-  if (groups.rows.size() <= kFewQueries) {
+  if (dim_ == 2 && groups.rows.size() <= kFewQueries) {
     const size_t kind = reading.shape == Shape::kSlope ? 1 + reading.axis : 0;
     const std::lock_guard lock(mutex_);
     if (kept_.size() * mesh_.coefficients(dim_) > kMostKeptCoefficients) kept_.clear();

@@ -25,7 +25,7 @@ struct Reading {
 
 class Band {
  public:
-  // The polynomials made for this many queries or fewer are kept.
+  // In 2-D, the polynomials made for this many queries or fewer are kept.
   static constexpr size_t kFewQueries = 32;
 
   // Band `index` has the squared sharpness in (2^-(index + 1), 2^-index].

@@ -1,0 +1,33 @@
+// What a data-driven selector sees.
+#pragma once
+
+#include <optional>
+
+#include "parzen/support/sample.hpp"
+
+namespace parzen {
+
+struct Observations {
+  const Sample& sample;
+  const double* counts;  // copies of each row, or null
+  double size;           // effective
+  // Per axis, the step that the values were rounded to, or 0. No bandwidth is below half of it.
+  std::vector<double> steps;
+  // The variance that spreading tied rows over their step adds to a pair's difference, in steps^2.
+  double spread = 0;
+
+  // The share of all pairs' weight that pairs an observation with itself.
+  double self_share() const { return 1 / size; }
+};
+
+// 1-D: min(sd, IQR / divisor), or sd if the IQR is 0.
+double robust_scale(const Observations& data, size_t axis, double divisor);
+// Silverman's rule of thumb for one axis.
+double rule_of_thumb(const Observations& data);
+
+// Each of these is empty if its equation has no root, or its criterion no minimum.
+std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in);
+std::optional<double> improved_sheather_jones(const Observations& data);
+std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations& data);
+
+}  // namespace parzen

@@ -1,0 +1,28 @@
+// One-variable searches over a bandwidth, on a logarithmic scale.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "parzen/support/interval.hpp"
+
+namespace parzen {
+
+using Curve = std::function<double(double)>;
+
+// The first h = map(h) that iterating an increasing map reaches from `start`, within `limits`. From
+// above every root that is the largest, and from below the smallest.
+std::optional<double> fixed_point(const Curve& map, double start, Interval limits);
+
+// The candidates are 60 multiples of `centre` from 0.2 to 5, evenly spaced in their logarithm.
+struct CandidateSearch {
+  double centre;
+  double floor;  // may be 0; it is the answer if the criterion falls all the way to it
+  // Go on past either end while the criterion falls, and refine the best candidate.
+  bool refine;
+  // Look at every so many candidates first, for a criterion that is expensive.
+  int stride = 1;
+};
+std::optional<double> minimise(const Curve& criterion, const CandidateSearch& search);
+
+}  // namespace parzen

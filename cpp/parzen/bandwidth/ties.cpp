@@ -1,0 +1,173 @@
+#include "parzen/bandwidth/ties.hpp"
+
+#include <cstring>
+
+#include "parzen/bandwidth/observations.hpp"
+#include "parzen/bandwidth/pair_sums.hpp"
+#include "parzen/bandwidth/quartiles.hpp"
+#include "parzen/support/numbers.hpp"
+
+namespace parzen {
+namespace {
+
+// Ordered pairs of tied observations, per observation. Least squares collapses above 0.55.
+constexpr double kHarmlessTies = 0.25;
+// Duplicates beyond this many per observation mislead even a plug-in selector.
+constexpr double kManyDuplicates = 3;
+constexpr double kMostPieces = 4;
+
+// The observations that share a value.
+struct Tie {
+  double value, count, weight, square;  // the last two sum their weights, and the weights' squares
+};
+using Ties = std::vector<Tie>;
+
+Ties tally(const Sample& sorted, const double* counts) {
+  // Values that differ only by floating-point error are equal.
+  const size_t n = sorted.size();
+  const double noise = 1e-10 * (sorted.points(n - 1 - n / 4, 0) / 2 - sorted.points(n / 4, 0) / 2);
+  Ties ties;
+  for (size_t first = 0, end = 0; first < n; first = end) {
+    Tie tie{sorted.points(first, 0), 0, 0, 0};
+    for (end = first + 1; end < n && sorted.points(end, 0) - tie.value <= noise;) ++end;
+    if (!counts && !sorted.weights) tie.count = tie.weight = tie.square = double(end - first);
+    for (size_t i = first; (counts || sorted.weights) && i < end; ++i) {
+      const double count = counts ? counts[i] : 1, weight = sorted.weight(i);
+      tie = {tie.value, tie.count + count, tie.weight + weight,
+             tie.square + weight * weight / count};
+    }
+    ties.push_back(tie);
+  }
+  return ties;
+}
+
+double total(const Ties& ties, double Tie::* field) {
+  double sum = 0;
+  for (const Tie& tie : ties) sum += tie.*field;
+  return sum;
+}
+
+double ties_per_observation(const Ties& ties) {
+  double pairs = 0;
+  for (const Tie& tie : ties) pairs += tie.count * (tie.count - 1);
+  return pairs / total(ties, &Tie::count);
+}
+
+// An atom stands well above its neighbours, and weighs on pair sums as much as the whole diagonal.
+void cut_atoms(Ties& ties) {
+  const double least = std::sqrt(total(ties, &Tie::count));
+  std::vector<std::pair<size_t, double>> cuts;
+  for (size_t j = 0; j < ties.size(); ++j) {
+    if (ties[j].count < least) continue;
+    double level = 1;
+    for (size_t k = j - std::min<size_t>(j, 2); k < std::min(j + 3, ties.size()); ++k) {
+      if (k != j) level = std::max(level, ties[k].count);
+    }
+    if (ties[j].count > 3 * (level + std::sqrt(level))) cuts.emplace_back(j, level);
+  }
+  for (const auto& [j, level] : cuts) {
+    const double share = level / ties[j].count;
+    ties[j] = {ties[j].value, level, ties[j].weight * share, ties[j].square * share};
+  }
+}
+
+double nearest_gap(const Ties& ties, size_t j) {
+  return std::min(j ? ties[j].value - ties[j - 1].value : kInfinity,
+                  j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity);
+}
+
+// The median, over tied observations, of the distance to the next value.
+double typical_gap(const Ties& ties) {
+  std::vector<double> gaps, weights;
+  const double most = total(ties, &Tie::count);
+  for (size_t j = 0; j < ties.size(); ++j) {
+    if (ties[j].count < 2) continue;
+    gaps.push_back(nearest_gap(ties, j));
+    weights.push_back(ties[j].count / most);
+  }
+  return sample_quantiles(Sample(Table::packed(gaps.data(), gaps.size()), weights.data()), 0, 1e6,
+                          {0.5}, 0)[0];
+}
+
+Untied listed(const Ties& ties) {
+  const double weight = total(ties, &Tie::weight);
+  Untied list{{}, {}, {}, weight * weight / total(ties, &Tie::square)};
+  for (const Tie& tie : ties) {
+    list.values.push_back(tie.value);
+    list.weights.push_back(tie.weight / weight);
+    list.counts.push_back(
+        tie.weight * tie.weight > tie.square ? tie.weight * tie.weight / tie.square : 1);
+  }
+  return list;
+}
+
+// Tied pairs per observation beyond those that rounding explains. The number of pairs within a
+// small distance is proportional to it, apart from those.
+double duplicates_per_observation(const Ties& ties, double gap) {
+  const Untied list = listed(ties);
+  const Sample sample(Table::packed(list.values.data(), ties.size()), list.weights.data());
+  if (6 * gap > rule_of_thumb({sample, nullptr, double(ties.size()), {0}})) return 0;
+  PairSums sums(sample, 1.5 * gap, 1, 2);
+  return (2 * sums(0, 1) - sums(0, 2)) * list.size - 1;
+}
+
+// Spreads each tie evenly over the interval that was rounded to it.
+Untied spread_out(const Ties& ties, double step) {
+  Ties pieces;
+  double variance = 0;
+  for (size_t j = 0; j < ties.size(); ++j) {
+    const Tie& tie = ties[j];
+    const double count = std::min(std::floor(tie.count), kMostPieces), width = nearest_gap(ties, j);
+    for (double k = 0; k < count; ++k) {
+      pieces.push_back({tie.value + (count > 1 ? width * ((k + 0.5) / count - 0.5) : 0),
+                        tie.count / count, tie.weight / count, tie.square / count});
+    }
+    variance +=
+        tie.square * std::pow(std::min(width / step, 1.0), 2) * (1 - 1 / (count * count)) / 6;
+  }
+  Untied list = listed(pieces);
+  list.spread = variance / total(ties, &Tie::square);
+  return list;
+}
+
+}  // namespace
+
+bool may_have_ties(const Sample& sample, size_t axis) {
+  const size_t n = sample.size(), probes = std::min(n, size_t(10 * std::sqrt(double(n))));
+  const int bits = std::ilogb(double(probes)) + 3;
+  constexpr RowIndex kVacant = ~RowIndex{0};
+  std::vector<RowIndex> seen(size_t{1} << bits, kVacant);
+  for (size_t k = 0; k < probes; ++k) {
+    const size_t row = probes == n ? k : probe_row(k, n);
+    const double value = sample.points(row, axis) + 0.0;  // -0 is 0
+    std::uint64_t word;
+    std::memcpy(&word, &value, sizeof word);
+    size_t at = (word ^ word >> 32) * 0x9E3779B97F4A7C15u >> (64 - bits);
+    for (; seen[at] != kVacant && seen[at] != row; at = (at + 1) & (seen.size() - 1)) {
+      if (sample.points(seen[at], axis) == value) return true;
+    }
+    seen[at] = RowIndex(row);
+  }
+  return false;
+}
+
+std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail) {
+  Ties ties = tally(sorted, counts);
+  if (ties.size() < 2 || ties_per_observation(ties) < kHarmlessTies) return std::nullopt;
+  cut_atoms(ties);
+  const double tied = ties_per_observation(ties);
+  if (tied < kHarmlessTies) return listed(ties);
+
+  const double gap = typical_gap(ties);
+  const double least_duplicates =
+      std::max(tied / 2, detail == Detail::kSmooth ? kManyDuplicates : 0);
+  if (tied > least_duplicates && duplicates_per_observation(ties, gap) > least_duplicates) {
+    for (Tie& tie : ties) tie.count = 1, tie.square = tie.weight * tie.weight;
+    return listed(ties);
+  }
+  Untied list = detail == Detail::kFinest ? spread_out(ties, gap) : listed(ties);
+  list.step = gap;
+  return list;
+}
+
+}  // namespace parzen

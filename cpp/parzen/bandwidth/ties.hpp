@@ -1,0 +1,30 @@
+// Ties make data-driven selectors collapse: to them, equal values are a spike in the density. Ties
+// come in three kinds, and each is undone in its own way.
+//   An atom, such as the zeros of zero-inflated data, is cut down to its neighbours' count.
+//   Duplicates of continuous values become one weighted observation.
+//   Rounding is measured, as a step that the selector then respects.
+#pragma once
+
+#include <optional>
+
+#include "parzen/support/sample.hpp"
+
+namespace parzen {
+
+// False only if the axis has too few ties to matter, as judged from about 10 sqrt(n) rows.
+bool may_have_ties(const Sample& sample, size_t axis);
+
+struct Untied {
+  std::vector<double> values, weights, counts;
+  double size;
+  double step = 0, spread = 0;  // as in Observations
+};
+
+// How fine the detail is that a selector looks at. From kFine, fewer duplicates are merged; at
+// kFinest, rounded values are also spread over their step.
+enum class Detail { kSmooth, kFine, kFinest };
+
+// Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter.
+std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail);
+
+}  // namespace parzen

@@ -1,0 +1,71 @@
+"""A sample as the data-driven selectors see it, with its ties undone."""
+
+import warnings
+
+import numpy as np
+
+from .. import _core
+from .._sample import Sample
+from .._types import Floats
+
+# How fine the detail is that a selector looks at, and so how much ties disturb it.
+SMOOTH, FINE, FINEST = range(3)
+# Rows that stand for one tied row of several columns, at most.
+_MOST_PIECES = 8
+
+
+def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | None:
+    """One axis with its ties undone, or None if they are too few to matter."""
+    if sample.counts is None and not _core.may_have_ties(sample.core, axis):
+        return None
+    values, mass, counts = sample.points[:, axis], sample.mass, sample.counts
+    if mass is None:
+        values = np.sort(values)
+    else:
+        order = np.argsort(values)
+        values, mass, counts = values[order], mass[order], None if counts is None else counts[order]
+    return _core.untie(_core.Sample(values, mass, False), counts, detail)
+
+
+def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Observations:
+    """Several columns. Tied rows are spread over the steps; with none, they become one row."""
+    rows, which = np.unique(sample.points, axis=0, return_inverse=True)
+    copies = np.ones(len(which)) if sample.counts is None else sample.counts
+    mass = np.ones(len(which)) if sample.mass is None else sample.mass
+    counts, weights, squares = (np.bincount(which, v) for v in (copies, mass, mass * mass / copies))
+    if not all(steps):
+        # Along a continuous axis rounding explains no tie, so these are duplicates or atoms.
+        weights /= np.where(counts**2 > sample.n, counts, 1)
+        counts, squares = np.ones(len(rows)), weights**2
+    size = float(weights.sum() ** 2 / squares.sum())
+    pieces = (
+        np.minimum(counts, _MOST_PIECES).astype(np.intp) if spread else np.ones(len(rows), np.intp)
+    )
+    points: Floats = rows.repeat(pieces, axis=0)
+    if spread:
+        points += (np.random.default_rng(0).random(points.shape) - 0.5) * steps
+    core = _core.Sample(points, (weights / pieces / weights.max()).repeat(pieces), False)
+    each = np.maximum(weights**2 / np.maximum(squares, 1e-300) / pieces, 1).repeat(pieces)
+    return _core.Observations(core, each, size, steps)
+
+
+def as_given(sample: Sample, steps: list[float]) -> _core.Observations:
+    return _core.Observations(sample.core, sample.counts, sample.effective_size, steps)
+
+
+def observations(sample: Sample, detail: int) -> _core.Observations:
+    if sample.d == 1:
+        return _untie_axis(sample, 0, detail) or as_given(sample, [0.0])
+    axes = [_untie_axis(sample, j, detail) for j in range(sample.d)]
+    steps = [axis.steps[0] if axis else 0.0 for axis in axes]
+    if all(axes) or (detail == FINEST and any(steps)):
+        return _untie_rows(sample, steps, detail == FINEST)
+    return as_given(sample, steps)
+
+
+def warn_of_fallback(selector: str, trouble: str, simpler: str) -> None:
+    warnings.warn(
+        f"{selector} has no {trouble} for this sample, so {simpler} is used instead",
+        RuntimeWarning,
+        stacklevel=5,
+    )
