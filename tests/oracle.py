@@ -97,7 +97,7 @@ class Brute:
                 y[:, j] = special.ndtri(share) * np.where(x[:, j] < (low + high) / 2, 1, -1)
                 log_slope += y[:, j] ** 2 / 2 + np.log(np.sqrt(2 * PI) / (high - low))
             else:
-                margin = np.log(np.minimum(x[:, j] - low, high - x[:, j]))
+                margin = np.log(x[:, j] - low if np.isfinite(low) else high - x[:, j])
                 y[:, j] = margin if np.isfinite(low) else -margin
                 log_slope -= margin
         return y, log_slope

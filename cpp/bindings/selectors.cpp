@@ -30,6 +30,7 @@ std::optional<OwnedObservations> untied(const OwnedSample& sorted,
       py::cast(OwnedSample{values, weights, Sample(table_of(values), weights.data())}),
       array(found->counts), found->size, {found->step});
   result.data.spread = found->spread;
+  result.data.heaped = found->heaped;
   return result;
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._inputs import as_floats, choose
@@ -34,6 +35,12 @@ class Axis(NamedTuple):
             folded = low + (low - x) if low > -math.inf else high - (x - high)
         return np.where((x >= low) & (x <= high), x, np.clip(folded, low, high))
 
+    def mirrors(self, x: Floats) -> NDArray[np.bool_]:
+        """Whether reflection turns each point over an odd number of times."""
+        if self.high - self.low == math.inf:
+            return (x < self.low) | (x > self.high)
+        return (x - self.low) % (2 * (self.high - self.low)) > self.high - self.low
+
 
 _OPEN = Axis()
 
@@ -62,7 +69,7 @@ def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tup
         return default if value is None else float(as_floats(value, name, shift))
 
     pairs = list(given) if is_sequence(given) else []
-    if not any(map(is_sequence, pairs)):
+    if len(pairs) == 2 and not any(map(is_sequence, pairs)):
         pairs = [pairs] * d
     pairs = [(None, None) if pair is None else pair for pair in pairs]
     if len(pairs) != d or not all(

@@ -36,15 +36,17 @@ class _Climb:
         return self.density.bounds.from_working(y.copy())
 
     def _confine(self, y: Floats) -> Floats:
-        for j, axis in enumerate(self.density.bounds):
-            y[:, j] = (
-                np.clip(y[:, j], *axis[:2]) if axis.boundary == "truncate" else axis.fold(y[:, j])
-            )
+        for j in self.density.bounds.having("truncate"):
+            y[:, j] = np.clip(y[:, j], *self.density.bounds[j][:2])
         return y
+
+    def _folded(self, y: Floats) -> Floats:
+        """Climbers cross reflecting and periodic bounds freely; this is where they then are."""
+        return np.stack([axis.fold(y[:, j]) for j, axis in enumerate(self.density.bounds)], axis=1)
 
     def _survey(self, y: Floats) -> tuple[Floats, Floats]:
         """The log density, and its gradient in kernel units along the directions that are open."""
-        x = self._data_units(y)
+        x = self._data_units(self._folded(y))
         heights = self.density.pdf(x)
         with np.errstate(all="ignore"):
             slopes = self.density.gradient(x) / heights[:, None]
@@ -52,6 +54,8 @@ class _Climb:
                 slopes[:, j] /= stretch
             logs = np.log(heights)
         slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+        for j in self.density.bounds.having("reflect"):
+            slopes[self.density.bounds[j].mirrors(y[:, j]), j] *= -1
         blocked = np.zeros(y.shape, dtype=bool)
         for j in self.density.bounds.having("truncate"):
             low, high, _ = self.density.bounds[j]
@@ -63,13 +67,19 @@ class _Climb:
     def peaks(self) -> Floats:
         y = self.density.sample.points
         y = y[_one_per_cell(y @ self.inverse, 0.5)]
+        if self.density.d <= 3:  # a shallow peak between points may have none in its basin
+            around = np.concatenate([0 * self.root[:1], 0.7 * self.root.T, -0.7 * self.root.T])
+            y = (around[:, None] + y).reshape(-1, self.density.d)
+            y = y[_one_per_cell(y @ self.inverse, 0.3)]
         # A nudge keeps symmetric data off saddles.
         y = self._confine(y + np.random.default_rng(0).normal(0, 1e-3, y.shape) @ self.root.T)
         heights, slopes = self._survey(y)
+        y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, done = np.ones(len(y)), []
         for turn in range(_MAX_ROUNDS):
             lengths = np.linalg.norm(slopes, axis=1)
-            rates = np.minimum(rates, 0.5 / np.maximum(lengths, 1e-300))
+            # Steps longer than the mean shift's, at rate 1, could jump over a shallow peak.
+            rates = np.minimum(rates, np.clip(lengths, 0.1, 0.5) / np.maximum(lengths, 1e-300))
             moving = rates * lengths > _LAST_STEP
             done.append(y[~moving])
             keep = np.flatnonzero(moving)
@@ -94,7 +104,7 @@ class _Climb:
             )
         else:
             done.append(y)
-        return self._distinct(np.concatenate(done))
+        return self._distinct(self._folded(np.concatenate(done)))
 
     def _distinct(self, y: Floats) -> Floats:
         from scipy.spatial import KDTree

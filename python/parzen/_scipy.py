@@ -357,7 +357,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         >>> from parzen import gaussian_kde
         >>> kde = gaussian_kde([[0, 1, 2, 3], [0, 2, 1, 3]])
         >>> round(float(kde.integrate_box([0, 0], [3, 3])), 4)
-        0.5216
+        0.5306
         """
         low, high = self._corner(low_bounds, "low_bounds"), self._corner(high_bounds, "high_bounds")
         box = np.stack([np.minimum(low, high), np.maximum(low, high)], axis=1)
@@ -393,7 +393,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         >>> from parzen import gaussian_kde
         >>> kde = gaussian_kde([0, 1, 2])
         >>> round(float(kde.integrate_kde(kde)), 4)
-        0.2413
+        0.2396
         """
         if other.d != self.d:
             raise ValueError("KDEs are not the same dimensionality")

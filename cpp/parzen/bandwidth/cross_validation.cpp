@@ -18,6 +18,16 @@ double least_factor(const Observations& data, const Matrix& reference) {
   return least;
 }
 
+CandidateSearch search_for(const Observations& data, const Matrix& reference, bool refine,
+                           int stride) {
+  CandidateSearch search{least_factor(data, reference), refine, refine ? stride : 1};
+  if (const auto h = data.heaped ? sheather_jones(data, false) : std::nullopt) {
+    search.start = *h / reference(0, 0);
+    search.least = *search.start * Observations::kLeastHeapedShare;
+  }
+  return search;
+}
+
 // Each row's leave-one-out log density, in the units in which the reference is the identity.
 Buffer<double> held_out_logs(const Observations& data, const Matrix& reference, double factor) {
   Settings settings;
@@ -51,7 +61,7 @@ double log_pair_sum(const Observations& data, const Matrix& reference, double fa
 std::optional<double> least_squares_factor(const Observations& data, const Matrix& reference,
                                            bool refine) {
   const double own = data.self_share(), d = double(reference.dim), root2 = std::sqrt(2.0);
-  const CandidateSearch search{1, least_factor(data, reference), refine, refine ? 3 : 1};
+  const CandidateSearch search = search_for(data, reference, refine, 3);
   if (reference.dim == 1) {
     PairSums sums(data.sample, reference(0, 0), std::max(0.199, search.floor), 100);
     const double spread = data.spread * 4 * search.floor * search.floor;
@@ -79,7 +89,7 @@ std::optional<double> likelihood_factor(const Observations& data, const Matrix& 
     for (size_t i = 0; i < logs.size(); ++i) sum.add(logs[i] * data.sample.weight(i));
     return -sum.total / data.sample.total_weight;
   };
-  return minimise(loss, {1, least_factor(data, reference), true, 6});
+  return minimise(loss, search_for(data, reference, true, 6));
 }
 
 }  // namespace parzen

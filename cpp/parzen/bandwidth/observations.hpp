@@ -15,6 +15,11 @@ struct Observations {
   std::vector<double> steps;
   // The variance that spreading tied rows over their step adds to a pair's difference, in steps^2.
   double spread = 0;
+  // Whether some rounded values are favourites, as whole prices are. The finest solution would then
+  // resolve the heaps, so selectors take the one nearest to Sheather and Jones's.
+  bool heaped = false;
+  // A solution under this share of that one has found only the heaps, and counts as none.
+  static constexpr double kLeastHeapedShare = 0.2;
 
   // The share of all pairs' weight that pairs an observation with itself.
   double self_share() const { return 1 / size; }

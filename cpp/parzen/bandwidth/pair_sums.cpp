@@ -156,6 +156,7 @@ PairSums::Distances PairSums::pair_nodes(const Level& level) {
 }
 
 double PairSums::operator()(size_t order, double width) {
+  if (!(width > 1e-100 && width < 1e100)) return kNaN;
   const Distances* pairs = &listed_;
   size_t count = listed_.squares.size();
   if (!levels_.empty()) {

@@ -21,7 +21,7 @@ class PairSums {
   PairSums(const Sample& sample, double unit, double finest, size_t calls);
 
   // sum_ij w_i w_j He_order(u) exp(-u^2 / 2) / (sum_i w_i)^2, for u = (x_i - x_j) / width, i = j
-  // included. `order` is even and at most 14.
+  // included. `order` is even and at most 14. An absurd width gives NaN.
   double operator()(size_t order, double width);
 
   // The squared norm of the sample's derivative of order `order / 2`, smoothed by `width`.

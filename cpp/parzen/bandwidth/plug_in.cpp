@@ -49,8 +49,10 @@ std::optional<double> improved_sheather_jones(const Observations& data) {
   // root. One near the sample's whole range says only that the sample is too small.
   double start = usual / 8;
   for (int tries = 0; tries < 20 && !(map(start) > start); ++tries) start /= 4;
+  if (data.heaped) start = sheather_jones(data, false).value_or(start * scale) / scale;
   const double half_range = Interval{data.sample.low[0], data.sample.high[0]}.half_width() / scale;
-  const std::optional<double> h = fixed_point(map, start, {start, std::min(half_range, 1e15)});
+  const double least = data.heaped ? start * Observations::kLeastHeapedShare : 1e-15;
+  const std::optional<double> h = fixed_point(map, start, {least, std::min(half_range, 1e15)});
   if (!h) return std::nullopt;
   return std::max(*h, step / 2) * scale;
 }

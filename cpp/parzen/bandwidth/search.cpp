@@ -73,7 +73,7 @@ std::optional<double> fixed_point(const Curve& map, double start, Interval limit
 
 std::optional<double> minimise(const Curve& criterion, const CandidateSearch& search) {
   constexpr int kLast = 59, kFarthest = 1000;  // 1e23 times past either end
-  const double step = std::log(25.0) / kLast, first = std::log(0.2 * search.centre);
+  const double step = std::log(25.0) / kLast, first = std::log(0.2);
   const double floor = std::log(search.floor);
   // The last candidate under the floor is moved up to it.
   const int lowest = int(std::max(std::floor((floor - first) / step), -1.0 * kFarthest));
@@ -91,15 +91,25 @@ std::optional<double> minimise(const Curve& criterion, const CandidateSearch& se
     if (better) best = k;
     return better;
   };
-  for (int k = 0; k < kLast + search.stride; k += search.stride) try_candidate(std::min(k, kLast));
+  if (search.start) {
+    const auto nearest = int(std::round((std::log(*search.start) - first) / step));
+    best = std::max(lowest, search.refine ? nearest : std::clamp(nearest, 0, kLast));
+    try_candidate(best);
+    for (const int side : {1, -1}) {
+      while (!search.refine && try_candidate(std::clamp(best + side, 0, kLast))) continue;
+    }
+  } else {
+    for (int k = 0; k < kLast + search.stride; k += search.stride)
+      try_candidate(std::min(k, kLast));
+  }
   if (!search.refine) return std::exp(place(best));
 
   for (int reach = search.stride;
        best == values.begin()->first || best == values.rbegin()->first;) {
-    if (std::abs(best) >= kFarthest) return std::nullopt;
+    if (std::abs(best) >= kFarthest || place(best) < std::log(search.least)) return std::nullopt;
     if (best == lowest && values.size() > 1) break;
     try_candidate(best == values.rbegin()->first ? best + reach : best - reach);
-    reach = std::min(reach + 1, 12);
+    if (!search.start) reach = std::min(reach + 1, 12);
   }
   if (best == lowest) {
     for (int k = std::next(values.begin())->first - 1; k > lowest; k -= (k - lowest + 1) / 2)

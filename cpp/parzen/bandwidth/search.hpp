@@ -14,14 +14,17 @@ using Curve = std::function<double(double)>;
 // above every root that is the largest, and from below the smallest.
 std::optional<double> fixed_point(const Curve& map, double start, Interval limits);
 
-// The candidates are 60 multiples of `centre` from 0.2 to 5, evenly spaced in their logarithm.
+// The candidates are 60 factors from 0.2 to 5, evenly spaced in their logarithm.
 struct CandidateSearch {
-  double centre;
   double floor;  // may be 0; it is the answer if the criterion falls all the way to it
   // Go on past either end while the criterion falls, and refine the best candidate.
   bool refine;
   // Look at every so many candidates first, for a criterion that is expensive.
   int stride = 1;
+  // Go downhill from here, and do not look for lower minima elsewhere.
+  std::optional<double> start = std::nullopt;
+  // With `refine`, a criterion that is still falling here has no minimum.
+  double least = 0;
 };
 std::optional<double> minimise(const Curve& criterion, const CandidateSearch& search);
 

@@ -55,13 +55,19 @@ double ties_per_observation(const Ties& ties) {
 
 // An atom stands well above its neighbours, and weighs on pair sums as much as the whole diagonal.
 void cut_atoms(Ties& ties) {
-  const double least = std::sqrt(total(ties, &Tie::count));
+  // Neighbours are the observations within about a bandwidth, so that heaps hide each other.
+  const double n = total(ties, &Tie::count), least = std::sqrt(n), nearby = std::pow(n, 0.8) / 2;
   std::vector<std::pair<size_t, double>> cuts;
   for (size_t j = 0; j < ties.size(); ++j) {
     if (ties[j].count < least) continue;
     double level = 1;
-    for (size_t k = j - std::min<size_t>(j, 2); k < std::min(j + 3, ties.size()); ++k) {
-      if (k != j) level = std::max(level, ties[k].count);
+    for (const std::ptrdiff_t side : {-1, 1}) {
+      double passed = 0;
+      for (size_t k = j + size_t(side), steps = 0;
+           k < ties.size() && (steps < 2 || passed < nearby); k += size_t(side), ++steps) {
+        level = std::max(level, ties[k].count);
+        passed += ties[k].count;
+      }
     }
     if (ties[j].count > 3 * (level + std::sqrt(level))) cuts.emplace_back(j, level);
   }
@@ -87,6 +93,21 @@ double typical_gap(const Ties& ties) {
   }
   return sample_quantiles(Sample(Table::packed(gaps.data(), gaps.size()), weights.data()), 0, 1e6,
                           {0.5}, 0)[0];
+}
+
+// Copying rows multiplies most values by a like number, and leaves their gaps irregular: only 5%
+// have the same on both sides. Heaps, such as whole prices among others, do neither.
+bool are_copies(const Ties& ties) {
+  const double n = total(ties, &Tie::count);
+  if (n / (1 + ties_per_observation(ties)) < 0.4 * double(ties.size())) return false;
+  double tied = 0, regular = 0;
+  for (size_t j = 1; j + 1 < ties.size(); ++j) {
+    const double left = ties[j].value - ties[j - 1].value,
+                 right = ties[j + 1].value - ties[j].value;
+    tied += ties[j].count >= 2;
+    regular += ties[j].count >= 2 && std::abs(left - right) < 0.1 * std::max(left, right);
+  }
+  return regular < 0.2 * tied;
 }
 
 Untied listed(const Ties& ties) {
@@ -159,14 +180,16 @@ std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail d
   if (tied < kHarmlessTies) return listed(ties);
 
   const double gap = typical_gap(ties);
-  const double least_duplicates =
-      std::max(tied / 2, detail == Detail::kSmooth ? kManyDuplicates : 0);
-  if (tied > least_duplicates && duplicates_per_observation(ties, gap) > least_duplicates) {
+  const bool is_fine = detail != Detail::kSmooth;
+  const double excess =
+      is_fine || tied > kManyDuplicates ? duplicates_per_observation(ties, gap) : 0;
+  if (excess > std::max(tied / 2, is_fine ? 0 : kManyDuplicates) && are_copies(ties)) {
     for (Tie& tie : ties) tie.count = 1, tie.square = tie.weight * tie.weight;
     return listed(ties);
   }
   Untied list = detail == Detail::kFinest ? spread_out(ties, gap) : listed(ties);
   list.step = gap;
+  list.heaped = excess > std::max(kHarmlessTies / 2, tied / 20);
   return list;
 }
 

@@ -17,7 +17,9 @@ bool may_have_ties(const Sample& sample, size_t axis);
 struct Untied {
   std::vector<double> values, weights, counts;
   double size;
-  double step = 0, spread = 0;  // as in Observations
+  // As in Observations.
+  double step = 0, spread = 0;
+  bool heaped = false;
 };
 
 // How fine the detail is that a selector looks at. From kFine, fewer duplicates are merged; at

@@ -126,7 +126,7 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
   if (!with_build) {
     // Several scattered queries still fill the direct route's packets, but not the tree's.
     const double overhead =
-        costs::kSingleLeafOverhead * (m >= Packet::kQueries ? costs::kScatteredOverhead : 1);
+        costs::kSingleLeafOverhead * (m >= Packet::kQueries / 2 ? costs::kScatteredOverhead : 1);
     return m * (costs::kSingleDescent + met * work.pair_cost * overhead);
   }
   return sorting(n, 40) + sorting(m, 10) +

@@ -148,7 +148,7 @@ void Tree::divide(Node& node) const {
 
 // Whether a packet's queries would have too few sources in common.
 bool Tree::is_scattered(const Run& queries) const {
-  if (queries.count <= Packet::kQueries / 8) return true;
+  if (queries.count <= 1 + Packet::kQueries / 16) return true;
   const double reach = space_.mixture.kernel.compact() ? 0.5 : 8;
   for (size_t j = 0; j < sources_.points.dim(); ++j) {
     const Interval extent = extent_of(queries.high + j * queries.stride, queries.count);
@@ -161,10 +161,12 @@ template <class Request>
 void Tree::evaluate(const Request& request) const {
   Points queries = space_.place_queries(request);
   const size_t m = queries.size(), n = sources_.points.size();
-  const std::vector<size_t> boundaries = group_neighbours(queries, Packet::kQueries);
-  const size_t packets = boundaries.size() - 1, per_task = std::clamp<size_t>(packets / 256, 1, 32);
   // With about as many queries as sources, even a scattered packet meets few sources.
   const bool sparse_queries = m * 16 < n;
+  const bool one_by_one = sparse_queries && m < 4 * Packet::kQueries;
+  const std::vector<size_t> boundaries =
+      group_neighbours(queries, one_by_one ? 1 : Packet::kQueries);
+  const size_t packets = boundaries.size() - 1, per_task = std::clamp<size_t>(packets / 256, 1, 32);
   const double met = double(n) / (sources_.points.dim() < 3 ? 64 : 2);
   const double nanoseconds = double(m) * (200 + costs::pair(space_.mixture) * met);
   parallel_workers(ceil_div(packets, per_task), nanoseconds, [&](TaskQueue& tasks) {

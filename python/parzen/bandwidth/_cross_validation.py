@@ -60,7 +60,7 @@ def lscv(
     >>> rng = np.random.default_rng
     >>> x = np.r_[rng(0).normal(size=150), rng(1).normal(80, 1, 150)]
     >>> round(parzen.bandwidth.lscv(x), 3)
-    0.395
+    0.394
     """
     return select(partial(lscv_root, refine=bool(refine)), data, weights, counts, bounds, boundary)
 

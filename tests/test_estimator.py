@@ -1,0 +1,273 @@
+"""KDE's options compose: seeded combinations against brute force and mathematics."""
+
+import pickle
+
+import numpy as np
+import pytest
+from oracle import KERNELS, Brute, assert_close, assert_logs_close, log_sum
+from parzen import KDE
+from samples import correlated, make, random_options
+from scipy import integrate, special, stats
+
+SEEDS = range(120)
+
+
+def case(seed, d=None, n=None):
+    rng = np.random.default_rng([4, seed])
+    d = d or seed % 3 + 1
+    x, options = random_options(rng, d, n or int(rng.choice([2, 7, 30])))
+    return x, options, rng.uniform(0.001, 0.999, (12, d)), rng
+
+
+def truncated_mass(x, options):
+    """What the brute-force sum must be divided by."""
+    return KDE(x, **options)._density.core.retained_mass if "truncate" in options["boundary"] else 1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_density_and_gradient_match_brute_force(seed):
+    x, options, q, _ = case(seed)
+    kde, brute, kept = KDE(x, **options), Brute(x, **options), truncated_mass(x, options)
+    if x.shape[1] == 1 and kept != 1:
+        assert kept == pytest.approx(brute.mass(*options["bounds"][0])[0], rel=1e-12)
+    logs = brute.logpdf(q) - np.log(kept)
+    assert_close(kde.pdf(q).ravel(), np.exp(logs), 1e-10)
+    assert_logs_close(kde.logpdf(q).ravel(), logs, 1e-10)
+    if options["kernel"] == "box":
+        return
+    if "transform" in options["boundary"]:
+        step = 1e-7 * np.eye(x.shape[1])
+        slopes = np.transpose([(brute.pdf(q + s) - brute.pdf(q - s)) / 2e-7 / kept for s in step])
+        np.testing.assert_allclose(
+            kde.gradient(q), slopes, rtol=1e-5, atol=1e-6 * np.exp(logs).max()
+        )
+    else:
+        gradient, size = brute.gradient(q)
+        assert (abs(kde.gradient(q) * kept - gradient) <= 1e-10 * size).all()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_mass_is_one_and_boxes_match_the_density(seed):
+    """The density is integrated by Sobol points, in coordinates that reach its whole support."""
+    x, options, _, _ = case(seed)
+    kde, d = KDE(x, **options), x.shape[1]
+    u = stats.qmc.Sobol(d, rng=0).random_base2(15 if d == 1 else 17).clip(1e-12, 1 - 1e-12)
+    points, volume = np.empty_like(u), np.ones(len(u))
+    working = Brute(x, **options).data.astype(float)
+    for j, ((low, high), kind) in enumerate(
+        zip(options["bounds"], options["boundary"], strict=True)
+    ):
+        if kind != "transform" and high - low == 1:
+            points[:, j] = u[:, j]
+            continue
+        scale = (working[:, j].std() + 2 * kde.scales[j]) * 0.7
+        y = working[:, j].mean() + scale * special.logit(u[:, j])
+        volume *= scale / (u[:, j] * (1 - u[:, j]))
+        if kind == "transform" and high - low == 1:
+            y, volume = special.ndtr(y), volume * stats.norm.pdf(y)
+        elif kind == "transform":
+            sign = 1 if low == 0 else -1
+            y, volume = (1 - sign) / 2 + sign * np.exp(sign * y), volume * np.exp(sign * y)
+        points[:, j] = y
+    terms = kde.pdf(points).ravel() * volume
+    tolerance = (2e-3, 1e-2, 4e-2)[d - 1]
+    assert terms.mean() == pytest.approx(1, abs=tolerance)
+    assert kde.integrate(-np.inf, np.inf) == pytest.approx(1, abs=1e-10)
+    inside = ((points > 0.2) & (points < 0.7)).all(axis=1)
+    assert kde.integrate(0.2, 0.7) == pytest.approx((terms * inside).mean(), abs=tolerance)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_distribution_functions(seed):
+    x, options, q, rng = case(seed, d=1)
+    kde, brute, (low, high) = KDE(x, **options), Brute(x, **options), options["bounds"][0]
+    q, kept = q[:, 0], truncated_mass(x, options)
+    assert_close(kde.cdf(q), brute.mass(low, q) / kept, 1e-10)
+    assert_close(kde.sf(q), brute.mass(q, high) / kept, 1e-10)
+    assert_close(kde.integrate(q / 2, q), brute.mass(q / 2, q) / kept, 1e-10)
+    ends = np.linspace(0.2, 0.6, 20001)
+    assert integrate.simpson(kde.pdf(ends), x=ends) == pytest.approx(
+        kde.cdf(0.6) - kde.cdf(0.2), abs=3e-4
+    )
+    shares = np.r_[rng.random(10_000 if seed % 10 == 0 else 20), 1e-5, 0.5, 1 - 1e-5]
+    points = kde.ppf(shares)
+    assert (kde.cdf(np.nextafter(points, -np.inf)) <= shares * (1 + 1e-10)).all()
+    assert (kde.cdf(np.nextafter(points, np.inf)) >= shares * (1 - 1e-10)).all()
+    assert stats.kstest(kde.sample(5000, rng), kde.cdf).pvalue > 1e-5
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_samples_follow_the_box_masses_and_stay_in_bounds(seed):
+    x, options, q, rng = case(seed, d=2 + seed % 2)
+    kde, (low, high) = KDE(x, **options), np.transpose(options["bounds"])
+    draws = kde.sample(40_000, rng)
+    assert ((draws >= low) & (draws <= high)).all()
+    for corner in q[:2]:
+        assert (draws < corner).all(1).mean() == pytest.approx(
+            kde.integrate(-np.inf, corner), abs=0.011
+        )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_leave_one_out_is_the_estimate_without_the_row(seed):
+    x, options, _, _ = case(seed, n=5)
+    found, counts = KDE(x, **options).loo_logpdf(), options.get("counts", np.ones(5))
+    expected = [
+        KDE(x, **options | {"counts": counts - np.eye(5)[i]}).logpdf(x[[i]]).item()
+        for i in range(5)
+    ]
+    by_quadrature = x.shape[1] > 1 and "truncate" in options["boundary"]
+    assert_logs_close(found, expected, 1e-3 if by_quadrature else 2e-10)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_counts_shifts_scales_and_pickles(seed):
+    x, options, q, rng = case(seed)
+    d, counts = x.shape[1], rng.integers(1, 4, len(x))
+    options["counts"] = counts
+    kde = KDE(x, **options)
+    expected = kde.pdf(q)
+    rtol = 1e-3 if d > 1 and "truncate" in options["boundary"] else 1e-9
+    repeated = {
+        k: v.repeat(counts) if k in ("weights", "adaptive") else v
+        for k, v in options.items()
+        if k != "counts"
+    }
+    assert_close(KDE(x.repeat(counts, axis=0), **repeated).pdf(q), expected, rtol)
+    assert kde.n == counts.sum()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(kde)).pdf(q), expected)
+    rebuilt = KDE(x, **options | {"bandwidth": kde.bandwidth, "adaptive": kde.local_factors})
+    assert_close(rebuilt.pdf(q), expected, 1e-9)
+
+    scale, shift = 37.5, -101.25
+    factors = np.array([1 if kind == "transform" else scale for kind in options["boundary"]])
+    if options["norm"] != 2 and len(set(factors)) > 1:
+        return  # the symmetric root does not follow a scaling of some axes only
+    options["bandwidth"] = kde.bandwidth * (factors[0] if d == 1 else np.outer(factors, factors))
+    options["bounds"] = np.array(options["bounds"]) * scale + shift
+    moved = KDE(x * scale + shift, **options)
+    assert_close(moved.pdf(q * scale + shift) * scale**d, expected, 1e-8)
+
+
+@pytest.mark.parametrize("boundary", [None, "reflect", "truncate", "periodic", "transform"])
+@pytest.mark.parametrize("adaptive", [None, "abramson"])
+def test_large_inputs_take_fast_routes_to_the_same_answers(adaptive, boundary):
+    rng = np.random.default_rng(0)
+    x, weights = rng.beta(0.8, 3, 150_000), rng.random(150_000)
+    options = {
+        "weights": weights,
+        "bounds": [(0, 1) if boundary else (-np.inf, np.inf)],
+        "boundary": [boundary],
+    }
+    kde = KDE(x, 0.02, adaptive=adaptive, **options)
+    brute = Brute(x, 0.02, adaptive=kde.local_factors, **options)
+    rows, (low, high) = [x.argmin(), x.argmax(), 5], options["bounds"][0]
+    kept = brute.mass(low, high) if boundary == "truncate" else 1
+    assert_close(kde.pdf(x)[rows], brute.pdf(x[rows]) / kept, 1e-10)
+    assert_close(kde.sf(x)[rows], brute.mass(x[rows], high) / kept, 1e-10)
+    if boundary != "truncate":
+        terms = brute.log_kernels(x[rows]) + np.log(brute.weights)
+        terms[range(3), rows] = -np.inf
+        expected = log_sum(terms, 1) - np.log1p(-brute.weights[rows])
+        assert_logs_close(kde.loo_logpdf()[rows], expected.astype(float), 1e-10)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_abramson_factors(d):
+    x, weights = make("lognormal", 300, d), np.random.default_rng(0).random(300)
+    logs = Brute(x, 0.7, weights=weights).logpdf(x)
+    kde = KDE(
+        np.r_[x, x[:1] * np.nan],
+        0.7,
+        weights=np.r_[weights, 1],
+        adaptive="abramson",
+        nan_policy="omit",
+    )
+    expected = np.exp(-0.5 * (logs - np.average(logs, weights=weights)))
+    assert_close(kde.local_factors, np.r_[expected, np.nan], 1e-10)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "periodic", "truncate"])
+@pytest.mark.parametrize(
+    ("kernel", "h"), [("gaussian", 1e9), ("gaussian", 2.0), ("triweight", 300.0)]
+)
+def test_a_kernel_wider_than_the_interval(kernel, h, boundary):
+    kde = KDE([0.1, 0.15], h, kernel=kernel, bounds=(0, 1), boundary=boundary)
+    loose = 0.1 if (boundary, h) == ("truncate", 2.0) else 1e-4
+    np.testing.assert_allclose(kde.pdf([0, 0.3, 1]), 1, rtol=loose)
+    assert kde.cdf(1) == pytest.approx(1, abs=1e-10)
+    assert stats.kstest(kde.sample(2000, 0), kde.cdf).pvalue > 1e-4
+
+
+def test_outside_the_bounds():
+    kde = KDE([0.2, 0.9], 0.3, bounds=(0, 1))
+    np.testing.assert_array_equal(kde.pdf([-0.1, 1.1, np.inf, np.nan]), [0, 0, 0, np.nan])
+    np.testing.assert_allclose(kde.cdf([-5, 7, np.nan]), [0, 1, np.nan])
+    np.testing.assert_array_equal(kde.ppf([0, 1, 2, np.nan]), [0, 1, np.nan, np.nan])
+    ring = KDE([350, 370], 20, bounds=(0, 360), boundary="periodic")
+    assert_close(ring.pdf([-5, 725]), ring.pdf([355, 5]), 1e-12)
+    logged = KDE([0.2, 0.9], 0.3, bounds=(0, None), boundary="transform")
+    np.testing.assert_array_equal(logged.pdf([-1, 0, np.inf, np.nan]), [0, 0, 0, np.nan])
+    np.testing.assert_array_equal(logged.gradient([-1, 0, np.inf]), 0)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("boundary", ["reflect", "truncate"])
+def test_narrow_intervals_keep_their_digits(kernel, boundary):
+    kde = KDE(make("uniform", 3000), 0.11, kernel=kernel, bounds=(0, 1), boundary=boundary)
+    assert_close(kde.cdf(1e-200), kde.pdf(0) * 1e-200, 1e-10)
+    starts, width = np.linspace(0.1, 0.9, 1200), 2.0**-45
+    assert_close(kde.integrate(starts, starts + width), kde.pdf(starts) * width, 1e-10)
+    assert kde.integrate(0.6, 0.4) == -kde.integrate(0.4, 0.6)
+
+
+def test_far_quantiles_and_tails():
+    kde = KDE(make("normal", 5000), 0.2)
+    shares = 10.0 ** -np.arange(1, 300, 7)
+    assert_close(kde.cdf(kde.ppf(shares)), shares, 1e-9)
+    assert_close(kde.sf(kde.ppf(1 - 2.0**-50)), 2.0**-50, 1e-9)
+    x = np.random.default_rng(0).normal(size=100)
+    assert KDE(x, "scott").sf(6) == pytest.approx(1.935989e-27, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("correlation", [-0.9999, -0.6, 0.1, 0.93])
+def test_boxes_under_a_correlated_gaussian(correlation):
+    spread = np.sqrt(1 - correlation**2)
+    kde = KDE([[0, 0]], [[1, correlation], [correlation, 1]])
+    for (a, b), (c, e) in [((-1, 0.5), (-0.3, 2)), ((0, 9), (0.01, 9)), ((2, 3), (-3, 2.5))]:
+
+        def along(t, c=c, e=e):
+            inner = special.ndtr((e - correlation * t) / spread) - special.ndtr(
+                (c - correlation * t) / spread
+            )
+            return stats.norm.pdf(t) * inner
+
+        steps = [t for t in (c / correlation, e / correlation) if a < t < b]
+        expected = integrate.quad(along, a, b, points=steps, epsabs=1e-15, limit=200)[0]
+        assert kde.integrate([a, c], [b, e]) == pytest.approx(expected, abs=1e-13)
+
+
+@pytest.mark.parametrize("n", [1, 3000])
+@pytest.mark.parametrize("d", [2, 3, 5])
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "box", "exponential"])
+def test_the_quadrature_keeps_its_stated_error(kernel, d, n):
+    """An orthant of any elliptical kernel with correlations 1/2 holds 1 / (d + 1) of it."""
+    kde = KDE(np.zeros((n, d)), (np.eye(d) + 1) / 2, kernel=kernel)
+    assert kde.integrate(0, np.inf) == pytest.approx(1 / (d + 1), abs=2e-4 if d <= 3 else 2e-3)
+
+
+@pytest.mark.parametrize("norm", [1, 1.5, np.inf])
+def test_quadrature_under_other_norms(norm):
+    side = 0.4  # a square inside the unit ball
+    volume = 4 * special.gamma(1 + 1 / norm) ** 2 / special.gamma(1 + 2 / norm)
+    found = KDE([[0, 0]], 1, kernel="box", norm=norm).integrate([-0.1, 0], [side - 0.1, side])
+    assert found == pytest.approx(side**2 / volume, abs=1e-6)
+
+
+@pytest.mark.parametrize("d", [8, 33, 70])
+@pytest.mark.parametrize(("kernel", "norm"), [("gaussian", 2), ("exponential", 1), ("cosine", 3)])
+def test_many_dimensions(kernel, norm, d):
+    x = make("normal", 150, d)
+    bandwidth = correlated(d, np.random.default_rng(0)) * 9 if d == 8 else np.linspace(4, 9, d)
+    found = KDE(x, bandwidth, kernel=kernel, norm=norm).logpdf(x[:20] * 0.9)
+    assert_logs_close(found, Brute(x, bandwidth, kernel, norm).logpdf(x[:20] * 0.9), 1e-11)
