@@ -23,7 +23,7 @@ format: .venv/dev
 	$(BIN)/clang-format -i $(CPP)
 
 demo: build
-	$(BIN)/python docs/examples/demo.py demo.png
+	$(BIN)/python docs/examples/demo.py
 
 bench: build .venv/bench
 	$(BIN)/pytest bench $(ARGS)

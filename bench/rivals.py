@@ -15,7 +15,7 @@ CHECKED = 40
 
 
 class Sliced(NamedTuple):
-    """A slow peer: its time is fit's, plus `factor` times that of scoring a slice of the queries."""
+    """A slow peer, timed as its fit plus `factor` times its score on a slice of the queries."""
 
     fit: Callable
     score: Callable

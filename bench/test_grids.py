@@ -11,7 +11,7 @@ from statsmodels.nonparametric.kde import KDEUnivariate
 
 
 def peak_error(x, h, kernel="gaussian"):
-    """Each runner gives (nodes, values); at most 300 are checked against the sum over every pair."""
+    """Each runner gives (nodes, values); 300 are checked against the sum over every pair."""
     exact = KDE(x, h, kernel=kernel, rtol=0)
 
     def error(result):

@@ -1,4 +1,4 @@
-"""Brute force in extended precision, written from the definitions and sharing nothing with parzen."""
+"""Brute force in extended precision, from the definitions, sharing nothing with parzen."""
 
 import itertools
 import math

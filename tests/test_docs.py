@@ -33,9 +33,7 @@ def test_manual(page, tmp_path, monkeypatch):
         exec(block.split("```")[0], names)
 
 
-@pytest.mark.parametrize(
-    ("script", "target"), [("demo.py", "demo.png"), ("kernels_and_boundaries.py", "")]
-)
-def test_examples_draw_their_pictures(script, target, tmp_path):
-    subprocess.run([sys.executable, ROOT / "docs/examples" / script, tmp_path / target], check=True)
+@pytest.mark.parametrize("script", sorted(ROOT.glob("docs/examples/*.py")), ids=lambda p: p.name)
+def test_examples_run_and_draw_their_pictures(script, tmp_path):
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
     assert list(tmp_path.glob("*.png"))

@@ -11,7 +11,7 @@ RTOLS = [1e-3, 1e-6, 1e-8, 1e-10, 1e-12]
 
 
 def queries_around(x, h, rng, m=70, farthest=1000):
-    """At rows, and from a fraction of a bandwidth to `farthest` away from rows and from the ends."""
+    """At rows, and up to `farthest` bandwidths away from rows and from the ends."""
     rows = x[rng.integers(len(x), size=m)]
     rows[::7], rows[1::7] = x[x[:, 0].argmax()], x[x[:, 0].argmin()]
     steps = rng.normal(size=rows.shape)

@@ -77,6 +77,8 @@ struct OwnedSample {
   Sample sample;
 };
 
+void bind_batch(py::module_& module);
+void bind_sketch(py::module_& module);
 void bind_support(py::module_& module);
 void bind_estimate(py::module_& module);
 void bind_selectors(py::module_& module);

@@ -5,6 +5,8 @@ PYBIND11_MODULE(PARZEN_MODULE, module) {
   using namespace parzen::bindings;
   bind_support(module);
   bind_estimate(module);
+  bind_batch(module);
+  bind_sketch(module);
   bind_selectors(module);
   bind_grid(module);
   bind_bandwidth(module);

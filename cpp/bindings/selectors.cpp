@@ -1,6 +1,6 @@
 #include "bindings/arrays.hpp"
 #include "parzen/bandwidth/cross_validation.hpp"
-#include "parzen/bandwidth/ties.hpp"
+#include "parzen/bandwidth/line_selector.hpp"
 
 namespace parzen::bindings {
 namespace {
@@ -26,19 +26,11 @@ std::optional<OwnedObservations> untied(const OwnedSample& sorted,
     return Packed(values.size(), values.data());
   };
   const Packed values = array(found->values), weights = array(found->weights);
-  OwnedObservations result = make_observations(
-      py::cast(OwnedSample{values, weights, Sample(table_of(values), weights.data())}),
-      array(found->counts), found->size, {found->step});
-  result.data.spread = found->spread;
-  result.data.heaped = found->heaped;
-  return result;
-}
-
-std::vector<double> improved_scales(const OwnedObservations& of) {
-  if (of.data.sample.dim() == 2)
-    return improved_sheather_jones_2d(of.data).value_or(std::vector<double>());
-  const std::optional<double> h = improved_sheather_jones(of.data);
-  return h ? std::vector{*h} : std::vector<double>();
+  const Packed copies = array(found->counts);
+  const py::object rows =
+      py::cast(OwnedSample{values, weights, Sample(table_of(values), weights.data())});
+  return OwnedObservations{
+      rows, copies, found->observations(rows.cast<const OwnedSample&>().sample, copies.data())};
 }
 
 }  // namespace
@@ -54,14 +46,20 @@ void bind_selectors(py::module_& module) {
       "may_have_ties",
       [](const OwnedSample& of, size_t axis) { return may_have_ties(of.sample, axis); },
       Released());
+  module.def("detail_of", [](int selector) {
+    const std::optional<Detail> detail = detail_of(Selector(selector));
+    return detail ? std::optional(int(*detail)) : std::nullopt;
+  });
   module.def(
-      "rule_of_thumb", [](const OwnedObservations& of) { return rule_of_thumb(of.data); },
+      "select_bandwidth",
+      [](int selector, const OwnedObservations& of) {
+        const Selection found = select_bandwidth(Selector(selector), of.data);
+        return std::pair(found.bandwidth, found.fell_back);
+      },
       Released());
   module.def(
-      "sheather_jones",
-      [](const OwnedObservations& of, bool direct) { return sheather_jones(of.data, direct); },
-      Released());
-  module.def("improved_sheather_jones", improved_scales, Released());
+      "improved_sheather_jones_2d",
+      [](const OwnedObservations& of) { return improved_sheather_jones_2d(of.data); }, Released());
   module.def("cross_validation_factor",
              [](const OwnedObservations& of, const py::array& root, bool likelihood, bool refine) {
                const Matrix reference = matrix_of(root);

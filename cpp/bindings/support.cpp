@@ -24,6 +24,7 @@ OwnedSample make_sample(const py::array& points, const std::optional<Packed>& we
 void bind_support(py::module_& module) {
   set_interrupt_poll(poll_signals);
   module.def("thread_count", thread_count);
+  module.def("swap_own_threads", swap_own_threads);
   module.def("set_thread_cap", set_thread_cap);
   module.def("cholesky", [](const py::array& symmetric) -> std::optional<Packed> {
     const Matrix matrix = matrix_of(symmetric);

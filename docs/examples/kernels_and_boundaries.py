@@ -1,13 +1,10 @@
-"""The pictures in docs/guide.md. Usage: python kernels_and_boundaries.py FOLDER."""
-
-import sys
-from pathlib import Path
+"""The pictures in docs/guide.md."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from parzen import KDE
 
-folder, rng = Path(sys.argv[1]), np.random.default_rng(1)
+rng = np.random.default_rng(1)
 KERNELS = [
     "gaussian",
     "exponential",
@@ -29,7 +26,7 @@ for panel, kernel in zip(panels.flat, KERNELS, strict=True):
     panel.plot(t, kde(t))
     panel.fill_between(t, KDE([2.4], kde.bandwidth, kernel=kernel)(t) / 8, color="C1", lw=0)
     panel.set_title(f"{kernel}, h = {kde.bandwidth:.2f}", fontsize=10)
-figure.savefig(folder / "kernels.png", dpi=90)
+figure.savefig("kernels.png", dpi=90)
 
 x, t = rng.beta(1, 3, 3000), np.linspace(-0.15, 1.15, 1500)
 figure, panels = plt.subplots(1, 5, figsize=(11, 2.6), sharey=True, layout="constrained")
@@ -40,4 +37,4 @@ for panel, boundary in zip(
     panel.fill_between(t, 3 * (1 - t) ** 2 * ((t >= 0) & (t <= 1)), color="0.88")
     panel.plot(t, KDE(x, "scott", bounds=bounds, boundary=boundary)(t))
     panel.set(title=boundary or "no bounds", ylim=(0, 3.6))
-figure.savefig(folder / "boundaries.png", dpi=90)
+figure.savefig("boundaries.png", dpi=90)

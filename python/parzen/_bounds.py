@@ -35,6 +35,14 @@ class Axis(NamedTuple):
             folded = low + (low - x) if low > -math.inf else high - (x - high)
         return np.where((x >= low) & (x <= high), x, np.clip(folded, low, high))
 
+    def pieces(self, low: float, high: float) -> list[tuple[float, float]]:
+        """The parts of the axis that an interval covers, after wrapping if it is periodic."""
+        if self.boundary != "periodic":
+            return [(low, high)]
+        start = float(self.fold(np.array(low)))
+        stop = start + min(high - low, self.high - self.low)
+        return [(start, stop), (self.low, self.low + max(0, stop - self.high))]
+
     def mirrors(self, x: Floats) -> NDArray[np.bool_]:
         """Whether reflection turns each point over an odd number of times."""
         if self.high - self.low == math.inf:
@@ -61,8 +69,8 @@ def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tup
         if isinstance(low, int | float) and isinstance(high, int | float) and low < high:
             return [(float(low), float(high))] * d
 
-    def is_sequence(value: object) -> bool:
-        return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[call-overload]
+    def is_sequence(value: Data) -> bool:
+        return isinstance(value, list | tuple) or np.ndim(value) > 0
 
     def end(value: Data, axis: int, default: float) -> float:
         shift = None if origin is None else origin[axis : axis + 1]
@@ -91,9 +99,20 @@ class Bounds(tuple[Axis, ...]):
     def checked(
         cls, sample: Sample, bounds: Data, boundary: str | Sequence[str | None] | None
     ) -> "Bounds":
-        d = sample.d
         if bounds is None and boundary is None:
-            return cls((_OPEN,) * d)
+            return cls((_OPEN,) * sample.d)
+        axes = cls.parsed(sample.d, sample.origin, bounds, boundary)
+        axes.check_data(sample)
+        return axes
+
+    @classmethod
+    def parsed(
+        cls,
+        d: int,
+        origin: Floats | None,
+        bounds: Data,
+        boundary: str | Sequence[str | None] | None,
+    ) -> "Bounds":
         per_axis = isinstance(boundary, list | tuple | np.ndarray)
         kinds = list(boundary or ()) if isinstance(boundary, list | tuple) else [boundary] * d
         if len(kinds) != d:
@@ -101,7 +120,7 @@ class Bounds(tuple[Axis, ...]):
         for kind in kinds:
             if kind is not None:
                 choose("boundary", kind, BOUNDARIES)
-        limits = as_limits((None, None) if bounds is None else bounds, "bounds", d, sample.origin)
+        limits = as_limits((None, None) if bounds is None else bounds, "bounds", d, origin)
         axes = []
         for (low, high), kind in zip(limits, kinds, strict=True):
             bounded = low > -math.inf or high < math.inf
@@ -110,11 +129,9 @@ class Bounds(tuple[Axis, ...]):
             axes.append(Axis(low, high, str(kind or "reflect")) if bounded else Axis())
         if any(kinds) and not any(axis.boundary for axis in axes):
             raise ValueError(f"boundary={boundary!r} needs finite bounds")
-        checked = cls(axes)
-        checked._check_data(sample)
-        return checked
+        return cls(axes)
 
-    def _check_data(self, sample: Sample) -> None:
+    def check_data(self, sample: Sample) -> None:
         extremes = zip(self, sample.core.low, sample.core.high, strict=True)
         for j, (axis, least, most) in enumerate(extremes):
             for value, bound, past in (
@@ -125,9 +142,11 @@ class Bounds(tuple[Axis, ...]):
                     continue
                 if past == 0 and axis.boundary != "transform":
                     continue
-                row = sample.input_row(int(np.argmax(sample.points[:, j] == value)))
                 shift = 0.0 if sample.origin is None else float(sample.origin[j])
-                where = f"row {row}" + (f", column {j}" if len(self) > 1 else "")
+                where = f"column {j}"
+                if not sample.is_merged:
+                    row = sample.input_row(int(np.argmax(sample.points[:, j] == value)))
+                    where = f"row {row}" + f", {where}" * (len(self) > 1)
                 raise ValueError(
                     f"the data has {value + shift!r} ({where}), "
                     + (

@@ -30,7 +30,8 @@ class Density:
         route: str = "auto",
     ) -> None:
         self.sample, self.root, self.kernel, self.bounds = sample, root, kernel, bounds
-        self.factors, self.rtol, self.d = factors, rtol, sample.d
+        self.factors, self.rtol = factors, rtol
+        self.d: int = sample.d
         self.transformed = bounds.having("transform")
         self.rotation = None if kernel.norm == 2 else symmetric_rotation(root)
         self.core = _core.Estimate(

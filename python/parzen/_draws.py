@@ -78,6 +78,13 @@ def directions(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
     return z
 
 
+def kernel_offsets(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
+    """(size, d) draws from the kernel."""
+    if kernel.is_normal:
+        return rng.standard_normal((size, kernel.d))
+    return directions(kernel, rng, size) * _radii(kernel, rng, size)[:, None]
+
+
 def place(density: Density, rows: NDArray[np.int64], offsets: Floats) -> Floats:
     """Rows plus offsets in kernel units, folded into the bounds; truncated draws are dropped."""
     shape = density.root if density.rotation is None else density.root @ density.rotation.T
@@ -99,9 +106,7 @@ def _from_rows(density: Density, rng: np.random.Generator, size: int) -> Floats:
         rows = rng.integers(len(density.sample.points), size=size)
     else:
         rows = rows_at(mass, rng.random(size))
-    if kernel.is_normal:
-        return place(density, rows, rng.standard_normal((size, kernel.d)))
-    return place(density, rows, directions(kernel, rng, size) * _radii(kernel, rng, size)[:, None])
+    return place(density, rows, kernel_offsets(kernel, rng, size))
 
 
 def _truncated(density: Density, rng: np.random.Generator, size: int) -> Floats:

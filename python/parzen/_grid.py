@@ -1,8 +1,11 @@
 """An estimate on a regular grid."""
 
+import itertools
 import math
 import operator
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from ._density import Density
 from ._inputs import choose
 from ._types import Data, Floats
 from ._window import default_limits, default_sizes
+
+Window = list[tuple[float, float]]
 
 MAX_NODES = 1 << 26
 _METHODS = ("auto", "fft", "direct")
@@ -39,32 +44,14 @@ class Grid:
     """
 
     def __init__(
-        self,
-        axes: tuple[Floats, ...],
-        density: Floats,
-        source: Density,
-        limits: list[tuple[float, float]],
+        self, axes: tuple[Floats, ...], density: Floats, find_mass: Callable[[], Any]
     ) -> None:
-        self.axes, self.density, self._source, self._limits = axes, density, source, limits
+        self.axes, self.density, self._find_mass = axes, density, find_mass
 
     @cached_property
-    def mass(self) -> float:
+    def mass(self) -> Any:
         """The estimate's mass inside the window, with any place on a periodic axis counted once."""
-        source, pieces = self._source, []
-        for axis, (low, high) in zip(source.bounds, self._limits, strict=True):
-            if axis.boundary == "periodic" and high - low < axis.high - axis.low:
-                start = float(axis.fold(np.array(low)))
-                stop = start + (high - low)
-                pieces.append(
-                    [(start, stop), (axis.low, max(axis.low, axis.low + (stop - axis.high)))]
-                )
-            else:
-                pieces.append([axis[:2] if axis.boundary == "periodic" else (low, high)])
-        boxes = (
-            np.array([piece[k] for piece, k in zip(pieces, choice, strict=True)])
-            for choice in np.ndindex(*map(len, pieces))
-        )
-        return sum(source.box_mass(box[:, 0], box[:, 1]) for box in boxes)
+        return self._find_mass()
 
     @property
     def plot_args(self) -> tuple[Floats, ...]:
@@ -80,7 +67,7 @@ class Grid:
         return f"Grid({spans})"
 
 
-def _checked_sizes(size: Data, d: int) -> list[int]:
+def checked_sizes(size: Data, d: int) -> list[int]:
     try:
         sizes = [operator.index(one) for one in (size if hasattr(size, "__len__") else [size] * d)]
     except TypeError:
@@ -92,14 +79,22 @@ def _checked_sizes(size: Data, d: int) -> list[int]:
     return sizes
 
 
-def _checked_limits(density: Density, given: Data) -> list[tuple[float, float]]:
+def checked_tol(tol: float) -> float:
+    if not 0 < tol < 1:
+        raise ValueError(f"tol must be between 0 and 1, not {tol!r}")
+    return tol
+
+
+def checked_limits(
+    given: Data, d: int, origin: Floats | None, default: Callable[[], Window]
+) -> Window:
     """Open sides are taken from the default window."""
     if given is None:
-        return default_limits(density)
-    limits = as_limits(given, "limits", density.d, density.sample.origin)
+        return default()
+    limits = as_limits(given, "limits", d, origin)
     for j, (low, high) in enumerate(limits):
         if high - low == math.inf:
-            first, last = default_limits(density)[j]
+            first, last = default()[j]
             if low == -math.inf:
                 low = first if first < high else high - (last - first)
             if high == math.inf:
@@ -108,6 +103,24 @@ def _checked_limits(density: Density, given: Data) -> list[tuple[float, float]]:
                 raise ValueError(f"limits must span a finite length, not ({low}, {high})")
             limits[j] = low, high
     return limits
+
+
+def axes_for(
+    window: Window, sizes: list[int], origin: Floats | None
+) -> tuple[list[Floats], list[Floats]]:
+    """The nodes in the data's coordinates, and those same rounded nodes relative to the origin."""
+    axes = [
+        _core.linspace(low, high, count) for (low, high), count in zip(window, sizes, strict=True)
+    ]
+    if origin is None:
+        return axes, axes
+    shown = [nodes + shift for nodes, shift in zip(axes, origin, strict=True)]
+    return shown, [nodes - shift for nodes, shift in zip(shown, origin, strict=True)]
+
+
+def _mass_in(density: Density, window: Window) -> float:
+    pieces = [axis.pieces(*limits) for axis, limits in zip(density.bounds, window, strict=True)]
+    return sum(density.box_mass(*np.transpose(box)) for box in itertools.product(*pieces))
 
 
 def _by_sums(density: Density, axes: list[Floats], tol: float) -> Floats:
@@ -128,23 +141,15 @@ def make_grid(density: Density, size: Data, limits: Data, tol: float, method: st
         raise ValueError(
             f"grids have at most 4 dimensions, not {d}; use marginal, or pdf at points"
         )
-    if not 0 < tol < 1:
-        raise ValueError(f"tol must be between 0 and 1, not {tol!r}")
-    code = choose("method", method, _METHODS)
-    sizes = None if size is None else _checked_sizes(size, d)
-    window = _checked_limits(density, limits)
-    sizes = sizes or default_sizes(density, window)
-    shown = axes = [
-        _core.linspace(low, high, count) for (low, high), count in zip(window, sizes, strict=True)
-    ]
-    if origin is not None:  # the values are those at the nodes as they are rounded
-        shown = [nodes + shift for nodes, shift in zip(axes, origin, strict=True)]
-        axes = [nodes - shift for nodes, shift in zip(shown, origin, strict=True)]
+    code, tol = choose("method", method, _METHODS), checked_tol(tol)
+    sizes = None if size is None else checked_sizes(size, d)
+    window = checked_limits(limits, d, origin, lambda: default_limits(density))
+    shown, axes = axes_for(window, sizes or default_sizes(density, window), origin)
     working = axes.copy()
     slopes: list[Floats | None] = [None] * d
     for j in density.transformed:
         working[j], slopes[j] = _core.to_line(axes[j], *density.bounds[j][:2], False)
     values = _core.grid(density.core, working, slopes, tol, code)
-    return Grid(
-        tuple(shown), _by_sums(density, axes, tol) if values is None else values, density, window
-    )
+    if values is None:
+        values = _by_sums(density, axes, tol)
+    return Grid(tuple(shown), values, partial(_mass_in, density, window))

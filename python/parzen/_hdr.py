@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _landscape
 from ._density import Density
-from ._draws import directions, place, rows_at
+from ._draws import directions, draw, place, rows_at
 from ._types import LOG_DENSITY, Data, Floats
 
 if TYPE_CHECKING:
@@ -79,8 +79,8 @@ class _LevelSets:
 
         inside = np.r_[False, is_inside(self.logs), False]
         edges = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
-        inner = (edges - [0, 1]).ravel()
-        outer = np.clip(edges - [1, 0], 0, len(self.nodes) - 1).ravel()
+        inner = np.c_[edges[:, 0], edges[:, 1] - 1].ravel()
+        outer = np.clip(np.c_[edges[:, 0] - 1, edges[:, 1]], 0, len(self.nodes) - 1).ravel()
         return _landscape.bisect(
             lambda x: is_inside(self.density.logpdf(x[:, None])),
             self.nodes[outer],
@@ -125,8 +125,6 @@ def _log_level_from_draws(density: Density, mass: float) -> float:
 
     rng, logs = np.random.default_rng(0), []
     if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
-        from ._draws import draw
-
         logs = [density.logpdf(draw(density, _DRAWS, rng)) for _ in range(8)]
     while sum(map(len, logs)) < _DRAWS * (4 if d <= 3 else 1 / 8):
         count = _DRAWS if d <= 3 else _DRAWS // 8

@@ -5,6 +5,8 @@ an origin, which is subtracted from the data and from every query before either 
 """
 
 import numbers
+import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -118,11 +120,13 @@ def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
     return _shifted(high, low, origin)
 
 
-def as_data(values: Data) -> tuple[Floats, Floats | None]:
+def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]:
     """The data minus its origin, and that origin per axis if it needs one."""
     if type(values) is np.ndarray and values.dtype is FLOAT64 and values.flags.aligned:
-        return values, None
+        return values.ravel() if flatten else values, None
     high, low = _split(values, "data")
+    if flatten:
+        high, low = high.ravel(), None if low is None else low.ravel()
     if low is None or high.ndim not in (1, 2) or not high.size:
         return _shifted(high, low, None), None
     origin = np.zeros(high.size // len(high))
@@ -140,3 +144,17 @@ def choose(name: str, value: object, valid: tuple[str, ...]) -> int:
     if not isinstance(value, str) or value not in valid:
         raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(map(repr, valid))}")
     return valid.index(value)
+
+
+def checked_rtol(rtol: float) -> float:
+    if not 0 <= rtol < 1:
+        raise ValueError(f"rtol must be at least 0 and below 1, not {rtol!r}")
+    return max(float(rtol), 1e-16)
+
+
+def warn(message: str) -> None:
+    """Warn at the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("parzen."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

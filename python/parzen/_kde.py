@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from . import _slices
-from ._bounds import Bounds
 from ._density import Density
 from ._draws import draw
+from ._fitting import fit_density
 from ._grid import Grid, make_grid
 from ._hdr import Region, highest_density
 from ._inputs import as_floats
-from ._kernel import Kernel
 from ._modes import modes
 from ._root import bandwidth_of, scales_of
 from ._sample import Sample
-from ._smoothing import select_root, with_local_factors
 from ._types import Data, Floats
 
 
@@ -88,15 +86,10 @@ class KDE:
         rtol: float = 1e-10,
         copy: bool = True,
     ) -> None:
-        if not 0 <= rtol < 1:
-            raise ValueError(f"rtol must be at least 0 and below 1, not {rtol!r}")
         sample = Sample(data, weights, counts, nan_policy, copy)
-        shape = Kernel.checked(kernel, norm, sample.d)
-        axes = Bounds.checked(sample, bounds, boundary)
-        working = sample if bounds is None else axes.working_sample(sample)
-        root = select_root(bandwidth, sample, working, shape, axes, boundary)
-        density = Density(working, root, shape, axes, None, max(float(rtol), 1e-16))
-        self._density = density if adaptive is None else with_local_factors(density, adaptive)
+        self._density = fit_density(
+            sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol
+        )
 
     @classmethod
     def _of(cls, density: Density) -> "KDE":
@@ -140,7 +133,7 @@ class KDE:
 
     @property
     def local_factors(self) -> Floats | None:
-        """Each input row's bandwidth factor (NaN if it was left out), or None without `adaptive`."""
+        """Each input row's bandwidth factor (NaN if left out), or None if all rows share one."""
         factors = self._density.factors
         return None if factors is None else self._density.sample.to_input_rows(factors.copy())
 
@@ -276,7 +269,7 @@ class KDE:
         ----------
         low, high : array_like
             The corners, which broadcast and may be infinite: any shape in 1-D, and (..., d) or a
-            number for all axes otherwise. As for any integral, swapping two limits changes the sign.
+            number for all axes otherwise. Swapping two limits changes the sign.
 
         Returns
         -------

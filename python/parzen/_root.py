@@ -57,7 +57,7 @@ def bandwidth_of(root: Floats) -> float | Floats:
 def reordered(root: Floats, axes: list[int]) -> Floats:
     """The root of H's rows and columns `axes`."""
     scales = scales_of(root)[axes, None]
-    lower = np.linalg.qr((root[axes] / scales).T, mode="r").T
+    lower = np.linalg.qr((root[axes] / scales).T).R.T
     result: Floats = lower * np.sign(np.diag(lower)) * scales
     return result
 

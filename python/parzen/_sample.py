@@ -14,6 +14,10 @@ from ._types import Data, Floats, Indices
 MAX_DIMENSIONS = 5000
 
 
+class NoDataError(ValueError):
+    """No row is left. That is an error for an estimate, but not for one chunk of a stream."""
+
+
 def _per_row(values: Data, name: str, rows: int) -> Floats:
     array = as_floats(values, name)
     if array.shape != (rows,):
@@ -33,9 +37,10 @@ def _check_amounts(values: Floats, name: str, kept: NDArray[np.bool_] | None) ->
     raise ValueError(f"{name} must be {kind} and not negative, but row {row} has {values[row]}")
 
 
-def _at_most_one(values: Floats) -> Floats:
-    """A copy scaled by a power of two, which rounds nothing."""
-    return np.ldexp(values, -math.frexp(values.max())[1])
+def _at_most_one(values: Floats) -> tuple[Floats, int]:
+    """A copy divided by a power of two, which rounds nothing, and that power's exponent."""
+    exponent = math.frexp(values.max())[1]
+    return np.ldexp(values, -exponent), exponent
 
 
 class Sample:
@@ -48,7 +53,7 @@ class Sample:
     weights, counts : arrays or None
         Of the kept rows. The weights are scaled.
     mass : array or None
-        Their product, scaled to at most 1; None if all rows count alike.
+        Their product, divided by 2**mass_exponent to be at most 1; None if all rows count alike.
     kept : array or None
         Which of the `input_rows` were kept; None if all were.
     n, effective_size : int, float
@@ -59,6 +64,8 @@ class Sample:
     counts: Floats | None = None
     mass: Floats | None = None
     kept: Indices | None = None
+    mass_exponent = 0
+    is_merged = False  # the rows stand in for others, so nothing can be said of each
 
     def __init__(
         self,
@@ -73,9 +80,10 @@ class Sample:
             points = points[:, None]
         if points.ndim != 2:
             raise ValueError(f"data must have shape (n,) or (n, d), not {points.shape}")
-        self.input_rows, self.d = points.shape
+        self.input_rows: int = len(points)
+        self.d: int = points.shape[1]
         if not points.size:
-            raise ValueError(f"there is no data: its shape is {points.shape}")
+            raise NoDataError(f"there is no data: its shape is {points.shape}")
         if self.d > MAX_DIMENSIONS:
             raise ValueError(
                 f"data of shape {points.shape} has over {MAX_DIMENSIONS} dimensions, the limit; "
@@ -104,9 +112,9 @@ class Sample:
     ) -> None:
         omit = choose("nan_policy", nan_policy, ("raise", "omit"))
         finite = None if _core.Sample(points, None, False).finite else np.isfinite(points).all(1)
-        keep = finite if omit else None if mask is None else ~mask.reshape(points.shape).any(1)
+        keep: Any = finite if omit else None if mask is None else ~mask.reshape(points.shape).any(1)
         if keep is not None and not keep.any():
-            raise ValueError("there is no data: every row is missing")
+            raise NoDataError("there is no data: every row is missing")
         amounts: dict[str, Floats] = {}
         for name, given in (("weights", weights), ("counts", counts)):
             if given is not None:
@@ -114,7 +122,7 @@ class Sample:
                 if _check_amounts(values, name, keep) == 0:
                     keep = values > 0 if keep is None else keep & (values > 0)
                     if not keep.any():
-                        raise ValueError(f"the {name} are all zero")
+                        raise NoDataError(f"the {name} are all zero")
         if (
             finite is not None
             and (bad := np.flatnonzero(~finite if keep is None else ~finite & keep)).size
@@ -132,7 +140,8 @@ class Sample:
         self._set_points(points, copy)
 
     def _weigh(self, weights: Floats | None, rows: int) -> None:
-        self.mass = self.weights = None if weights is None else _at_most_one(weights)
+        self.weights, self.mass_exponent = (None, 0) if weights is None else _at_most_one(weights)
+        self.mass = self.weights
         self.n = rows if self.counts is None else int(self.counts.sum())
         self.effective_size = float(self.n)
         if self.counts is not None:
@@ -142,7 +151,16 @@ class Sample:
             squares = np.einsum("i,i", self.mass, self.weights)
             self.effective_size = float(self.mass.sum() ** 2 / squares)
         if self.counts is not None and self.mass is not None:
-            self.mass = _at_most_one(self.mass)
+            self.mass, exponent = _at_most_one(self.mass)
+            self.mass_exponent += exponent
+
+    @classmethod
+    def summarising(cls, points: Floats, weights: Floats, counts: Floats) -> "Sample":
+        """Rows that stand for others, and so need not have whole counts."""
+        sample = cls(points, copy=False)
+        sample.counts = counts
+        sample._weigh(weights, len(points))
+        return sample.with_points(points)
 
     def with_points(self, points: Floats) -> "Sample":
         """The same rows at other positions, which are not copied."""
@@ -155,6 +173,7 @@ class Sample:
         """The same rows at other positions, with their weights times positive `factors`."""
         changed = _copy.copy(self)
         changed._weigh(factors if self.weights is None else factors * self.weights, len(points))
+        changed.n = self.n
         return changed.with_points(points)
 
     def from_input_rows(self, values: Data, name: str) -> Floats:
@@ -164,6 +183,10 @@ class Sample:
 
     def to_input_rows(self, values: Floats) -> Floats:
         """A per-row result, with NaN for the rows left out."""
+        if self.is_merged:
+            raise ValueError(
+                "this estimate's sketch has merged points, so it has no rows to report on"
+            )
         if self.kept is None:
             return values
         spread = np.full(self.input_rows, np.nan)

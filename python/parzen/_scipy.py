@@ -1,5 +1,8 @@
 """The drop-in for scipy.stats.gaussian_kde."""
 
+# SciPy's stubs declare final the attributes that its own methods assign.
+# mypy: disable-error-code="misc"
+
 import math
 from functools import cached_property, partial
 from typing import Any
@@ -44,7 +47,7 @@ def _estimate(sample: Sample, root: Floats) -> _core.Estimate:
     return _core.Estimate(sample.core, root, _RTOL, 0, 2.0, None, None, (), 0)
 
 
-class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
+class gaussian_kde(scipy.stats.gaussian_kde):
     """`scipy.stats.gaussian_kde`, with its arguments, attributes and answers, on parzen's core.
 
     Results are within 1e-10 of the exact sums. docs/scipy.md lists the few differences, each a case
@@ -113,7 +116,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
     @dataset.setter
     def dataset(self, dataset: Data) -> None:
         array = np.array(dataset, ndmin=2, order="C")
-        self._unmasked = None
+        self._unmasked: Any = None
         if type(dataset) is not np.ndarray and (mask := mask_of(dataset)) is not None:
             self._unmasked = ~np.atleast_2d(mask).any(axis=0)
             array = array[:, self._unmasked]
@@ -147,9 +150,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
 
     def _current_sample(self) -> Sample:
         weights = self._own_weights
-        if self._weights_seen is not None and weights is not None:
-            if (seen := weights.tobytes()) != self._weights_seen:
-                self._weights_seen, self._sample, self._engine = seen, None, None
+        seen = None if self._weights_seen is None or weights is None else weights.tobytes()
+        if seen != self._weights_seen:
+            self._weights_seen, self._sample, self._engine = seen, None, None
         if self._sample is None:
             # SciPy does not normalise weights that are assigned.
             self._weight_total = 1.0 if weights is None else float(weights.sum())
@@ -241,14 +244,14 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
 
     def _square(self, root: Floats) -> Floats:
         square: Floats = root @ root.T
-        return square.astype(np.longdouble) if self._dataset.dtype == np.longdouble else square  # type: ignore[return-value]
+        return square.astype(np.longdouble) if self._dataset.dtype == np.longdouble else square
 
     @cached_property
     def _data_covariance(self) -> Floats:
         return self._square(self._data_cho_cov)
 
     @cached_property
-    def covariance(self) -> Floats:  # type: ignore[override]
+    def covariance(self) -> Floats:
         """The kernel's covariance matrix."""
         if self._fit is None:
             raise AttributeError("covariance")

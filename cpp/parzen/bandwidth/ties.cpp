@@ -177,7 +177,7 @@ std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail d
   if (ties.size() < 2 || ties_per_observation(ties) < kHarmlessTies) return std::nullopt;
   cut_atoms(ties);
   const double tied = ties_per_observation(ties);
-  if (tied < kHarmlessTies) return listed(ties);
+  if (tied < kHarmlessTies || detail == Detail::kAtomsOnly) return listed(ties);
 
   const double gap = typical_gap(ties);
   const bool is_fine = detail != Detail::kSmooth;

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "parzen/support/sample.hpp"
+#include "parzen/bandwidth/observations.hpp"
 
 namespace parzen {
 
@@ -20,11 +20,17 @@ struct Untied {
   // As in Observations.
   double step = 0, spread = 0;
   bool heaped = false;
+
+  // Over these values and weights, and these counts, wherever they are now kept.
+  Observations observations(const Sample& rows, const double* row_counts) const {
+    return {rows, row_counts, size, {step}, spread, heaped};
+  }
 };
 
 // How fine the detail is that a selector looks at. From kFine, fewer duplicates are merged; at
-// kFinest, rounded values are also spread over their step.
-enum class Detail { kSmooth, kFine, kFinest };
+// kFinest, rounded values are also spread over their step. kAtomsOnly is for a sketch's stand-ins,
+// whose counts are no sign of rounding or copying.
+enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly };
 
 // Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter.
 std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail);

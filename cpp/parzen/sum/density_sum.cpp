@@ -143,7 +143,8 @@ void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const 
 
 template <class Layout>
 void DensitySum<Layout>::lower_shift(const Pair& shift) {
-  for (size_t half = 0; half < 2; ++half) {
+  const bool is_empty = xsimd::all((shift_[0] == Vec(kNoShift)) & (shift_[1] == Vec(kNoShift)));
+  for (size_t half = 0; half < 2 && !is_empty; ++half) {
     // In two halves, since the headroom lets a sum outlast a factor that alone would underflow.
     const Vec drop = shift[half] - shift_[half], first = xsimd::floor(drop * 0.5);
     for (const Vec factor : {exp2(first), exp2(drop - first)}) {

@@ -94,6 +94,16 @@ size_t thread_count() {
 #endif
 }
 
+size_t swap_own_threads([[maybe_unused]] size_t count) {
+#ifdef _OPENMP
+  const int before = omp_get_max_threads();
+  omp_set_num_threads(static_cast<int>(count));
+  return static_cast<size_t>(before);
+#else
+  return 1;
+#endif
+}
+
 void set_thread_cap(size_t cap) { thread_cap = cap; }
 void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
 

@@ -13,6 +13,8 @@ namespace parzen {
 size_t thread_count();
 // Caps thread_count(), for a container's CPU quota.
 void set_thread_cap(size_t cap);
+// Sets the threads for loops that the calling thread starts, and returns the number before.
+size_t swap_own_threads(size_t count);
 // `poll` runs on the calling thread a few times a second in long loops, and throws to stop them.
 void set_interrupt_poll(void (*poll)());
 // Lets an interruption through. A task that can run for long calls this every millisecond or so.

@@ -5,28 +5,24 @@ from functools import partial
 from .. import _core
 from .._sample import Sample
 from .._types import Data, Floats
+from ._line import line_root
 from ._observations import FINEST, observations, warn_of_fallback
-from ._plug_in import auto_root
-from ._reference import silverman_root
+from ._reference import scott_root, silverman_root
 from ._selection import Boundary, select
 
 
-def _cross_validated(sample: Sample, likelihood: bool, refine: bool = True) -> Floats:
-    reference = silverman_root(sample)
-    seen = observations(sample, FINEST)
-    if sample.d == 1 and (seen.size != sample.effective_size):  # atoms or duplicates were cut
-        reference[0, 0] = _core.rule_of_thumb(seen)
-    factor = _core.cross_validation_factor(seen, reference, likelihood, refine)
-    if factor is not None:
-        return reference * factor
-    name = "Likelihood" if likelihood else "Least-squares"
-    simpler = "Sheather-Jones" if sample.d == 1 else "Scott's rule"
-    warn_of_fallback(f"{name} cross-validation", "optimum", simpler)
-    return auto_root(sample)
+def _cross_validated(sample: Sample, name: str) -> Floats:
+    if sample.d == 1:
+        return line_root(sample, name)
+    reference, seen = silverman_root(sample), observations(sample, FINEST)
+    factor = _core.cross_validation_factor(seen, reference, name == "mlcv", name != "lscv grid")
+    if factor is None:
+        warn_of_fallback(name, "Scott's rule")
+    return scott_root(sample) if factor is None else reference * factor
 
 
-lscv_root = partial(_cross_validated, likelihood=False)
-mlcv_root = partial(_cross_validated, likelihood=True)
+lscv_root = partial(_cross_validated, name="lscv")
+mlcv_root = partial(_cross_validated, name="mlcv")
 
 
 def lscv(
@@ -62,7 +58,8 @@ def lscv(
     >>> round(parzen.bandwidth.lscv(x), 3)
     0.394
     """
-    return select(partial(lscv_root, refine=bool(refine)), data, weights, counts, bounds, boundary)
+    rule = partial(_cross_validated, name="lscv" if refine else "lscv grid")
+    return select(rule, data, weights, counts, bounds, boundary)
 
 
 def mlcv(

@@ -1,15 +1,16 @@
 """A sample as the data-driven selectors see it, with its ties undone."""
 
-import warnings
+from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._inputs import warn
 from .._sample import Sample
 from .._types import Floats
 
 # How fine the detail is that a selector looks at, and so how much ties disturb it.
-SMOOTH, FINE, FINEST = range(3)
+SMOOTH, FINE, FINEST, _ATOMS_ONLY = range(4)
 # Rows that stand for one tied row of several columns, at most.
 _MOST_PIECES = 8
 
@@ -32,7 +33,8 @@ def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Obser
     rows, which = np.unique(sample.points, axis=0, return_inverse=True)
     copies = np.ones(len(which)) if sample.counts is None else sample.counts
     mass = np.ones(len(which)) if sample.mass is None else sample.mass
-    counts, weights, squares = (np.bincount(which, v) for v in (copies, mass, mass * mass / copies))
+    totals: list[Any] = [np.bincount(which, v) for v in (copies, mass, mass * mass / copies)]
+    counts, weights, squares = totals
     if not all(steps):
         # Along a continuous axis rounding explains no tie, so these are duplicates or atoms.
         weights /= np.where(counts**2 > sample.n, counts, 1)
@@ -55,7 +57,10 @@ def as_given(sample: Sample, steps: list[float]) -> _core.Observations:
 
 def observations(sample: Sample, detail: int) -> _core.Observations:
     if sample.d == 1:
-        return _untie_axis(sample, 0, detail) or as_given(sample, [0.0])
+        untied = _untie_axis(sample, 0, _ATOMS_ONLY if sample.is_merged else detail)
+        return untied or as_given(sample, [0.0])
+    if sample.is_merged:
+        return as_given(sample, [0.0] * sample.d)
     axes = [_untie_axis(sample, j, detail) for j in range(sample.d)]
     steps = [axis.steps[0] if axis else 0.0 for axis in axes]
     if all(axes) or (detail == FINEST and any(steps)):
@@ -63,9 +68,10 @@ def observations(sample: Sample, detail: int) -> _core.Observations:
     return as_given(sample, steps)
 
 
-def warn_of_fallback(selector: str, trouble: str, simpler: str) -> None:
-    warnings.warn(
-        f"{selector} has no {trouble} for this sample, so {simpler} is used instead",
-        RuntimeWarning,
-        stacklevel=5,
-    )
+def warn_of_fallback(name: str, simpler: str) -> None:
+    trouble = {
+        "isj": "ISJ has no root",
+        "lscv": "Least-squares cross-validation has no minimum",
+        "mlcv": "Likelihood cross-validation has no maximum",
+    }.get(name, "Sheather-Jones has no root")
+    warn(f"{trouble} for this sample, so {simpler} is used instead")

@@ -6,11 +6,13 @@ import numpy as np
 
 from .. import _core
 from .._inputs import choose
+from .._root import scales_of
 from .._sample import Sample
 from .._types import Data, Floats
-from ._observations import FINE, SMOOTH, observations, warn_of_fallback
-from ._reference import scott_root, silverman_root
-from ._selection import Boundary, covariance_root, require_spread, select
+from ._line import line_root
+from ._observations import FINE, observations, warn_of_fallback
+from ._reference import scott_root
+from ._selection import Boundary, covariance_root, select
 
 
 def _require_dimension(name: str, sample: Sample, most: int) -> None:
@@ -22,28 +24,23 @@ def _require_dimension(name: str, sample: Sample, most: int) -> None:
         )
 
 
-def sheather_jones_root(sample: Sample, direct: bool = False, quiet: bool = False) -> Floats:
+def sheather_jones_root(sample: Sample, name: str = "sj") -> Floats:
     _require_dimension("Sheather-Jones", sample, 1)
-    require_spread(sample)
-    h = _core.sheather_jones(observations(sample, SMOOTH), direct)
-    if h is not None:
-        return np.array(h, ndmin=2)
-    if not quiet:
-        warn_of_fallback("Sheather-Jones", "root", "Silverman's rule")
-    return silverman_root(sample)
+    return line_root(sample, name)
 
 
 def auto_root(sample: Sample) -> Floats:
-    return sheather_jones_root(sample, quiet=True) if sample.d == 1 else scott_root(sample)
+    return line_root(sample, "auto") if sample.d == 1 else scott_root(sample)
 
 
 def isj_root(sample: Sample) -> Floats:
+    if sample.d == 1:
+        return line_root(sample, "isj")
     _require_dimension("ISJ", sample, 2)
-    require_spread(sample)
-    if scales := _core.improved_sheather_jones(observations(sample, FINE)):
-        return np.diag(scales)
-    warn_of_fallback("ISJ", "root", "Sheather-Jones" if sample.d == 1 else "Scott's rule")
-    return np.diag(np.hypot.reduce(abs(auto_root(sample)), axis=1))
+    fallback = scales_of(scott_root(sample))
+    if not (scales := _core.improved_sheather_jones_2d(observations(sample, FINE))):
+        warn_of_fallback("isj", "Scott's rule")
+    return np.diag(scales or fallback)
 
 
 def sheather_jones(
@@ -79,7 +76,9 @@ def sheather_jones(
     >>> round(parzen.bandwidth.sheather_jones(x), 6)
     0.098099
     """
-    rule = partial(sheather_jones_root, direct=bool(choose("method", method, ("ste", "dpi"))))
+    rule = partial(
+        sheather_jones_root, name=("sj", "dpi")[choose("method", method, ("ste", "dpi"))]
+    )
     return float(select(rule, data, weights, counts, bounds, boundary))
 
 

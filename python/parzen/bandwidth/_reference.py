@@ -1,12 +1,9 @@
 """The normal-reference rules."""
 
-import numpy as np
-
-from .. import _core
 from .._sample import Sample
 from .._types import Data, Floats
-from ._observations import as_given
-from ._selection import Boundary, covariance_root, require_spread, select
+from ._line import line_root
+from ._selection import Boundary, covariance_root, select
 
 
 def scott_root(sample: Sample) -> Floats:
@@ -17,8 +14,7 @@ def silverman_root(sample: Sample) -> Floats:
     n, d = sample.effective_size, sample.d
     if d > 1:
         return covariance_root(sample, (n * (d + 2) / 4) ** (-1 / (d + 4)))
-    require_spread(sample)
-    return np.array(_core.rule_of_thumb(as_given(sample, [0.0])), ndmin=2)
+    return line_root(sample, "silverman")
 
 
 def scott(

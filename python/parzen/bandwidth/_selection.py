@@ -16,7 +16,7 @@ Rule: TypeAlias = Callable[[Sample], Floats]
 Boundary: TypeAlias = str | Sequence[str | None] | None
 
 # An effective size this near 1 is one dominant weight.
-_LEAST_EXCESS_SIZE = 1e-6
+LEAST_EXCESS_SIZE = 1e-6
 
 
 def select(
@@ -39,7 +39,7 @@ def _no_spread(sample: Sample) -> str:
         )
     if sample.n == 1:
         return "there is only one point"
-    if sample.effective_size < 1 + _LEAST_EXCESS_SIZE:
+    if sample.effective_size < 1 + LEAST_EXCESS_SIZE:
         return "one weight dominates, so the effective size is 1"
     if constant := [j for j, spread in enumerate(_core.deviations(sample.core)) if spread == 0]:
         return "all values are equal" + (f" in column {constant[0]}" if d > 1 else "")
@@ -49,7 +49,7 @@ def _no_spread(sample: Sample) -> str:
 def covariance_root(sample: Sample, factor: float = 1.0) -> Floats:
     """`factor` times the Cholesky factor of the covariance, with NumPy's `aweights` divisor."""
     size = sample.effective_size
-    if size >= 1 + _LEAST_EXCESS_SIZE and len(sample.points) > sample.d:
+    if size >= 1 + LEAST_EXCESS_SIZE and len(sample.points) > sample.d:
         root = _core.covariance_root(sample.core, factor * (size / (size - 1)) ** 0.5)
         if root is not None:
             return root
@@ -60,6 +60,6 @@ def covariance_root(sample: Sample, factor: float = 1.0) -> Floats:
 
 def require_spread(sample: Sample) -> None:
     """Refuse what `covariance_root` refuses, without a pass over 1-D data that is fine."""
-    is_fine = sample.d == 1 and sample.effective_size >= 1 + _LEAST_EXCESS_SIZE
+    is_fine = sample.d == 1 and sample.effective_size >= 1 + LEAST_EXCESS_SIZE
     if not (is_fine and sample.core.low != sample.core.high):
         covariance_root(sample)

@@ -1,0 +1,69 @@
+#include "bindings/batch.hpp"
+
+namespace parzen::bindings {
+namespace {
+
+// An estimator with the arrays that it refers to.
+struct OwnedBatch {
+  OwnedGroups groups;
+  Packed bandwidths;
+  std::optional<Packed> local_factors;
+  int profile;
+  double rtol;
+
+  Batch view() const {
+    return {groups.view(), Profile(profile), rtol, bandwidths.data(), data_of(local_factors)};
+  }
+};
+
+std::pair<Packed, Packed> select_bandwidths(const OwnedGroups& of, const Packed& sizes,
+                                            int selector) {
+  const Groups groups = of.view();
+  Packed fell_back = nan_filled({groups.count}, [](double*) {});
+  double* flags = fell_back.mutable_data();
+  const Packed bandwidths = nan_filled({groups.count}, [&](double* out) {
+    select_each(groups, sizes.data(),
+                [&](size_t g, const Sample& sample, const double* counts, double size) {
+                  const Selection found =
+                      select_bandwidth(Selector(selector), sample, counts, size);
+                  out[g] = found.bandwidth, flags[g] = found.fell_back;
+                });
+  });
+  return {bandwidths, fell_back};
+}
+
+Packed evaluate_all(const OwnedBatch& self, int query, const Packed& queries) {
+  const Batch batch = self.view();
+  Table table = table_of(queries);
+  if (table.rows != batch.groups.count) table.row_stride = 0;
+  return nan_filled({batch.groups.count, table.dim},
+                    [&](double* out) { evaluate(batch, BatchQuery(query), table, out); });
+}
+
+}  // namespace
+
+void bind_batch(py::module_& module) {
+  py::class_<OwnedGroups>(module, "Groups")
+      .def(py::init<OwnedGroups::Starts, Packed, std::optional<Packed>, std::optional<Packed>,
+                    std::tuple<double, double, int>>())
+      .def("select", select_bandwidths);
+  py::class_<OwnedBatch>(module, "Batch")
+      .def(py::init<OwnedGroups, Packed, std::optional<Packed>, int, double>())
+      .def("evaluate", evaluate_all)
+      .def("row_logs",
+           [](const OwnedBatch& self) {
+             const Batch batch = self.view();
+             return nan_filled({self.groups.values.size()},
+                               [&](double* out) { evaluate_at_rows(batch, out); });
+           })
+      .def("grids", [](const OwnedBatch& self, const Packed& nodes,
+                       const std::optional<Packed>& slopes, double tolerance) {
+        const Batch batch = self.view();
+        const auto size = size_t(nodes.size());
+        return nan_filled({batch.groups.count, size}, [&](double* out) {
+          evaluate_grids(batch, nodes.data(), data_of(slopes), size, tolerance, out);
+        });
+      });
+}
+
+}  // namespace parzen::bindings

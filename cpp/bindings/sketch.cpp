@@ -1,0 +1,48 @@
+#include "parzen/sketch/sketch.hpp"
+
+#include "bindings/arrays.hpp"
+
+namespace parzen::bindings {
+namespace {
+
+Sketch sketch_of(const Packed& cells, size_t dim, size_t capacity, bool exact) {
+  if (table_of(cells).dim != Sketch::fields_per_cell(dim))
+    throw py::value_error("cells of another dimension");
+  return {dim, capacity, exact, table_of(cells), nullptr};
+}
+
+// Hands rows to NumPy without a copy.
+Packed array_of(const Table& rows, std::shared_ptr<void> storage) {
+  using Held = std::shared_ptr<void>;
+  const py::capsule owner(new Held(std::move(storage)),
+                          [](void* held) { delete static_cast<Held*>(held); });
+  return Packed({rows.rows, rows.dim}, rows.data, owner);
+}
+
+std::pair<Packed, bool> state_of(const Sketch& sketch) {
+  return {array_of(sketch.cells, sketch.storage), sketch.exact};
+}
+
+}  // namespace
+
+void bind_sketch(py::module_& module) {
+  module.def(
+      "absorb", [](const Packed& cells, size_t capacity, bool exact, const OwnedSample& chunk,
+                   const std::optional<Packed>& counts, double scale) {
+        const Sketch sketch = sketch_of(cells, chunk.sample.dim(), capacity, exact);
+        return state_of(
+            without_gil([&] { return absorb(sketch, chunk.sample, data_of(counts), scale); }));
+      });
+  module.def("tidy", [](const Packed& cells, size_t dim, size_t capacity, bool exact) {
+    const Sketch sketch = sketch_of(cells, dim, capacity, exact);
+    return state_of(without_gil([&] { return tidy(sketch); }));
+  });
+  module.def("stand_ins", [](const Packed& cells, size_t dim) {
+    const Sketch sketch = sketch_of(cells, dim, 0, false);
+    const auto rows =
+        std::make_shared<Buffer<double>>(without_gil([&] { return stand_ins(sketch); }));
+    return array_of(Table::packed(rows->data(), rows->size() / (2 + 2 * dim), 2 + 2 * dim), rows);
+  });
+}
+
+}  // namespace parzen::bindings

@@ -1,0 +1,73 @@
+#include "parzen/bandwidth/line_selector.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "parzen/bandwidth/cross_validation.hpp"
+#include "parzen/bandwidth/moments.hpp"
+
+namespace parzen {
+namespace {
+
+std::optional<double> solve(Selector selector, const Observations& data) {
+  if (selector == Selector::kScott) {
+    return moments(data.sample).deviation[0] * std::sqrt(data.size / (data.size - 1)) *
+           std::pow(data.size, -0.2);
+  }
+  if (selector == Selector::kSilverman) return rule_of_thumb(data);
+  if (selector == Selector::kImproved) return improved_sheather_jones(data);
+  if (selector <= Selector::kDirectPlugIn)
+    return sheather_jones(data, selector == Selector::kDirectPlugIn);
+  Matrix reference(1);
+  reference(0, 0) = rule_of_thumb(data);
+  const std::optional<double> factor =
+      selector == Selector::kLikelihood
+          ? likelihood_factor(data, reference)
+          : least_squares_factor(data, reference, selector == Selector::kLeastSquares);
+  return factor ? std::optional(*factor * reference(0, 0)) : factor;
+}
+
+std::optional<Untied> sort_and_untie(const Sample& sample, const double* counts, Detail detail) {
+  const size_t n = sample.size();
+  std::vector<size_t> order(n);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](size_t a, size_t b) { return sample.points(a, 0) < sample.points(b, 0); });
+  std::vector<double> columns(3 * n);
+  for (size_t i = 0; i < n; ++i) {
+    columns[i] = sample.points(order[i], 0);
+    columns[n + i] = sample.weight(order[i]);
+    columns[2 * n + i] = counts ? counts[order[i]] : 1;
+  }
+  return untie(Sample(Table::packed(columns.data(), n), &columns[n]), &columns[2 * n], detail);
+}
+
+}  // namespace
+
+std::optional<Detail> detail_of(Selector selector) {
+  if (selector <= Selector::kSilverman) return std::nullopt;
+  if (selector <= Selector::kDirectPlugIn) return Detail::kSmooth;
+  return selector == Selector::kImproved ? Detail::kFine : Detail::kFinest;
+}
+
+Selection select_bandwidth(Selector selector, const Observations& data) {
+  if (const std::optional<double> h = solve(selector, data)) return {*h};
+  const Selector simpler =
+      selector <= Selector::kDirectPlugIn ? Selector::kSilverman : Selector::kSheatherJones;
+  return {select_bandwidth(simpler, data).bandwidth, true};
+}
+
+Selection select_bandwidth(Selector selector, const Sample& sample, const double* counts,
+                           double size) {
+  const std::optional<Detail> detail = detail_of(selector);
+  const std::optional<Untied> untied = detail && (counts || may_have_ties(sample, 0))
+                                           ? sort_and_untie(sample, counts, *detail)
+                                           : std::nullopt;
+  if (!untied) return select_bandwidth(selector, {sample, counts, size, {0}});
+  const Sample rows(Table::packed(untied->values.data(), untied->values.size()),
+                    untied->weights.data());
+  return select_bandwidth(selector, untied->observations(rows, untied->counts.data()));
+}
+
+}  // namespace parzen

@@ -1,0 +1,100 @@
+// One cell of a sketch: the moments of the points that were merged into it.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "parzen/support/buffer.hpp"
+#include "parzen/support/numbers.hpp"
+#include "parzen/support/table.hpp"
+
+namespace parzen {
+
+// Its layout is the saved format's. Nothing is squared, so any scale fits.
+template <size_t Dim>
+struct Cell {
+  double count, weight, mean[Dim], deviation[Dim];
+  double shape[Dim == 3 ? 3 : 1];  // 1-D: the skewness. Otherwise the correlations 10, 20, 21.
+
+  bool is_point() const {
+    return std::all_of(deviation, deviation + Dim, [](double spread) { return spread == 0; });
+  }
+};
+template <size_t Dim>
+using Cells = Buffer<Cell<Dim>>;
+
+// Weighted sums of powers of the offsets u from some origin, in some unit.
+template <size_t Dim>
+struct PowerSums {
+  static constexpr size_t kShapes = Dim == 3 ? 3 : 1;
+  double weight, first[Dim], second[Dim];
+  double mixed[kShapes];  // 1-D: u^3. Otherwise the products of different axes.
+  double count;
+
+  // Calls use(index into `mixed`, j, k) for each pair of axes.
+  template <class Use>
+  static void for_each_pair(const Use& use) {
+    for (size_t j = 1; j < Dim; ++j) {
+      for (size_t k = 0; k < j; ++k) use(j - 1 + k, j, k);
+    }
+  }
+
+  void add_point(const double* u, double w, double copies) {
+    weight += w, count += copies;
+    for (size_t j = 0; j < Dim; ++j) first[j] += w * u[j], second[j] += w * u[j] * u[j];
+    if constexpr (Dim == 1) mixed[0] += w * u[0] * u[0] * u[0];
+    for_each_pair([&](size_t at, size_t j, size_t k) { mixed[at] += w * u[j] * u[k]; });
+  }
+
+  void add_cell(const Cell<Dim>& cell, const double* origin, const double* per_unit) {
+    double u[Dim], s[Dim];
+    for (size_t j = 0; j < Dim; ++j) {
+      u[j] = (cell.mean[j] - origin[j]) * per_unit[j], s[j] = cell.deviation[j] * per_unit[j];
+      second[j] += cell.weight * s[j] * s[j];
+    }
+    add_point(u, cell.weight, cell.count);
+    if constexpr (Dim == 1)
+      mixed[0] += cell.weight * s[0] * s[0] * (cell.shape[0] * s[0] + 3 * u[0]);
+    for_each_pair([&](size_t at, size_t j, size_t k) {
+      mixed[at] += cell.weight * cell.shape[at] * s[j] * s[k];
+    });
+  }
+
+  Cell<Dim> cell(const double* origin, const double* unit) const {
+    Cell<Dim> made{count, weight, {}, {}, {}};
+    const double share = 1 / weight;
+    double u[Dim], s[Dim];
+    for (size_t j = 0; j < Dim; ++j) {
+      u[j] = first[j] * share;
+      const double variance = second[j] * share - u[j] * u[j];
+      s[j] = variance > 1e-9 * u[j] * u[j] ? std::sqrt(variance) : 0;  // below this, rounding
+      made.mean[j] = origin[j] + u[j] * unit[j];
+      made.deviation[j] = s[j] * unit[j];
+    }
+    if (Dim == 1 && s[0] > 0) {
+      const double third = mixed[0] * share - u[0] * (u[0] * u[0] + 3 * s[0] * s[0]);
+      made.shape[0] = std::clamp(third / s[0] / s[0] / s[0], -1e100, 1e100);
+    }
+    for_each_pair([&](size_t at, size_t j, size_t k) {
+      if (s[j] > 0 && s[k] > 0)
+        made.shape[at] = std::clamp((mixed[at] * share - u[j] * u[k]) / s[j] / s[k], -1.0, 1.0);
+    });
+    return made;
+  }
+};
+
+// A power of two near the length of the shortest quarter of some values' distinct members: the
+// scale of their densest part. Sorts them.
+inline double densest_scale(std::vector<double>& values) {
+  std::sort(values.begin(), values.end());
+  std::vector<double> distinct = values;
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  const size_t quarter = distinct.size() / 4 + 1;
+  double shortest = kInfinity;
+  for (size_t i = quarter; i < distinct.size(); ++i)
+    shortest = std::min(shortest, distinct[i] - distinct[i - quarter]);
+  return std::exp2(std::ilogb(std::clamp(shortest < kInfinity ? shortest : 1, 1e-290, 1e290)));
+}
+
+}  // namespace parzen

@@ -1,0 +1,1 @@
+"""Many 1-D estimates at once."""

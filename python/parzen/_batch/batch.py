@@ -1,0 +1,451 @@
+"""The public batch estimator."""
+
+import operator
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._bounds import Bounds
+from .._draws import kernel_offsets, rows_at
+from .._grid import MAX_NODES, Grid, Window, axes_for, checked_limits, checked_sizes, checked_tol
+from .._inputs import as_floats, checked_rtol, choose, warn
+from .._kde import KDE
+from .._kernel import Kernel
+from .._types import Data, Floats
+from .._window import default_limits
+from ..bandwidth._line import CORE_SELECTORS
+from ..bandwidth._registry import RULES
+from ..bandwidth._selection import LEAST_EXCESS_SIZE
+from .keys import encoded
+from .rows import CONSTANT, OK, OUT_OF_BOUNDS, STATUSES, TOO_FEW, Kept, Rows, joined, lengths_of
+
+_DENSITY, _LOG_DENSITY, _BELOW, _ABOVE, _QUANTILE = range(5)
+
+
+class KDEBatch:
+    """Many 1-D estimates, fitted and evaluated together on all threads.
+
+    A sample that cannot be estimated never stops the rest: its results are NaN, `status` says why,
+    and there is one warning for all such samples.
+
+    Parameters
+    ----------
+    samples : (B, n) array_like, or a list of 1-D samples
+        Pad rows with NaN and pass ``nan_policy="omit"``, or give a ragged list.
+    bandwidth : str, callable, float or (B,) array_like
+        As for `KDE`, or one h for each sample.
+    weights, counts, adaptive
+        As for `KDE`, laid out as the samples are.
+    kernel, norm, bounds, boundary, nan_policy, rtol
+        As for `KDE`, and the same for every sample.
+
+    Attributes
+    ----------
+    keys : ndarray
+        The sorted distinct keys of `from_groups`; otherwise 0 to B - 1.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> batch = parzen.KDEBatch([[0, 1, 2], [5, 7]], bandwidth=1.0)
+    >>> batch.pdf([1, 6]).round(3)
+    array([[0.294, 0.   ],
+           [0.   , 0.242]])
+    >>> batch[1].n
+    2
+    """
+
+    def __init__(self, samples: Data, bandwidth: Data = "auto", **options: Any) -> None:
+        rows = Rows(joined(samples), lengths_of(samples))
+        self.keys: NDArray[Any] = np.arange(len(rows.lengths))
+        self._fit(rows, bandwidth, **options)
+
+    @classmethod
+    def from_groups(
+        cls, values: Data, keys: Data, bandwidth: Data = "auto", **options: Any
+    ) -> "KDEBatch":
+        """One estimate for each distinct key, in sorted order.
+
+        Parameters
+        ----------
+        values, keys : (n,) array_like
+            Keys may be of any sortable type. Rows whose key is missing are left out.
+        bandwidth, **options
+            As for the class, with per-row arguments of shape (n,).
+
+        Examples
+        --------
+        >>> import parzen
+        >>> batch = parzen.KDEBatch.from_groups([1, 5, 2, 9], ["b", "a", "b", "a"], "scott")
+        >>> batch.keys, batch.bandwidth.round(2)
+        (array(['a', 'b'], dtype='<U1'), array([2.46, 0.62]))
+        """
+        batch = object.__new__(cls)
+        batch.keys, codes = encoded(keys)
+        if np.shape(values) != codes.shape:
+            raise ValueError(
+                f"values and keys must both be (n,), not {np.shape(values)} and {codes.shape}"
+            )
+        order = np.argsort(
+            codes.astype(np.int16 if len(batch.keys) < 2**15 else np.intp), kind="stable"
+        )
+        order = order[np.count_nonzero(codes < 0) :]
+        batch._fit(
+            Rows(values, np.bincount(codes[order], minlength=len(batch.keys)), order),
+            bandwidth,
+            **options,
+        )
+        return batch
+
+    def _fit(
+        self,
+        rows: Rows,
+        bandwidth: Data,
+        *,
+        kernel: str = "gaussian",
+        norm: float = 2,
+        weights: Data = None,
+        counts: Data = None,
+        bounds: Data = None,
+        boundary: str | None = None,
+        adaptive: Data = None,
+        nan_policy: str = "raise",
+        rtol: float = 1e-10,
+        copy: bool = True,
+    ) -> None:
+        self._rows, self._kernel, self._rtol = (
+            rows,
+            Kernel.checked(kernel, norm, 1),
+            checked_rtol(rtol),
+        )
+        self._bounds = Bounds.parsed(1, rows.origin, bounds, boundary)
+        self._weights, self._counts = (
+            rows.per_row(weights, "weights"),
+            rows.per_row(counts, "counts"),
+        )
+        omit = bool(choose("nan_policy", nan_policy, ("raise", "omit")))
+        self._kept = Kept(rows, self._weights, self._counts, self._bounds, omit)
+        self._factors: Floats | None = None
+        fell_back = self._select(bandwidth)
+        self._connect()
+        if adaptive is not None:
+            self._adapt(adaptive)
+        if (
+            self._bounds[0].boundary
+            or adaptive is not None
+            or not (abs(np.log10(self._bandwidth[rows.status == OK])) < 100).all()
+        ):
+            # A bandwidth that the core refuses gives NaN even for a query that cannot.
+            refused = np.isnan(self._core.evaluate(_DENSITY, np.array([[np.inf]]))[:, 0])
+            rows.condemn(refused, OUT_OF_BOUNDS if self._bounds[0].boundary else CONSTANT)
+        self._bandwidth[rows.status != OK] = np.nan
+        self._warn(fell_back)
+
+    def _select(self, bandwidth: Data) -> int:
+        """Set the bandwidths, and count the samples for which the selector fell back."""
+        rows, kept = self._rows, self._kept
+        if not isinstance(bandwidth, str) and not callable(bandwidth):
+            given = as_floats(bandwidth, "bandwidth")
+            if given.shape not in ((), rows.status.shape):
+                raise ValueError(
+                    f"bandwidth must be one number, or one for each of {len(self)} samples"
+                )
+            self._bandwidth = np.broadcast_to(given, len(self)).copy()
+            if not ((self._bandwidth > 0) & (self._bandwidth < np.inf) | (rows.status != OK)).all():
+                raise ValueError("bandwidth must be positive and finite")
+            return 0
+        if isinstance(bandwidth, str):
+            choose("bandwidth selector", bandwidth, tuple(RULES))
+        rows.condemn(kept.sizes < 1 + LEAST_EXCESS_SIZE, TOO_FEW)
+        if not isinstance(bandwidth, str) or bandwidth not in CORE_SELECTORS:
+            self._select_one_by_one(bandwidth)
+            return 0
+        self._bandwidth, fell_back = kept.for_core().select(
+            np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), CORE_SELECTORS[bandwidth]
+        )
+        self._bandwidth *= self._kernel.equivalent_width()
+        rows.condemn(~(self._bandwidth > 0), CONSTANT)
+        return 0 if bandwidth == "auto" else int((fell_back[rows.status == OK] == 1).sum())
+
+    def _select_one_by_one(self, selector: Data) -> None:
+        groups, values = self._kept.groups, self._kept.values
+        self._rows.condemn(
+            groups.total(values, np.minimum) == groups.total(values, np.maximum), CONSTANT
+        )
+        self._bandwidth = np.full(len(self), np.nan)
+        for index in np.flatnonzero(self._rows.status == OK):
+            density = self._single(index, selector)._density
+            self._bandwidth[index] = density.root[0, 0]
+            if density.factors is not None:
+                self._factors = np.ones(len(values)) if self._factors is None else self._factors
+                self._factors[groups.starts[index] : groups.starts[index + 1]] = density.factors
+
+    def _adapt(self, adaptive: Data) -> None:
+        groups, mass = self._kept.groups, self._kept.mass
+        if isinstance(adaptive, str):
+            choose("adaptive rule", adaptive, ("abramson",))
+            logs, mass = self._core.row_logs(), np.ones(groups.starts[-1]) if mass is None else mass
+            means = groups.total(logs * mass) / np.maximum(groups.total(mass), 1e-300)
+            factors = np.nan_to_num(np.exp((means.repeat(groups.lengths) - logs) / 2), nan=1)
+        else:
+            factors = np.asarray(self._rows.per_row(adaptive, "adaptive"))[self._kept.keep]
+            if not ((factors > 0) & (factors < np.inf)).all():
+                raise ValueError("adaptive factors must be positive and finite")
+        self._factors = factors if self._factors is None else factors * self._factors
+        self._connect()
+
+    def _connect(self) -> None:
+        self._core = _core.Batch(
+            self._kept.for_core(), self._bandwidth, self._factors, self._kernel.profile, self._rtol
+        )
+
+    def _warn(self, fell_back: int) -> None:
+        tallies = np.bincount(self._rows.status, minlength=len(STATUSES))
+        notes = [
+            f"{count} {STATUSES[status]!r}"
+            for status, count in enumerate(tallies)
+            if status and count
+        ]
+        parts = [
+            f"{tallies[1:].sum()} of {len(self)} samples give NaN ({', '.join(notes)}); see status"
+        ] * bool(notes)
+        parts += [
+            f"for {fell_back} samples the selector had no solution, so Sheather-Jones is used"
+        ] * bool(fell_back)
+        if parts:
+            warn("; ".join(parts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_core"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+    def __len__(self) -> int:
+        return len(self._rows.status)
+
+    def __iter__(self) -> Iterator[KDE]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        sound = int((self._rows.status == OK).sum())
+        return f"KDEBatch({len(self)} samples, {sound} ok, kernel={self._kernel.name!r})"
+
+    @property
+    def bandwidth(self) -> Floats:
+        """Each sample's h; NaN unless its status is "ok"."""
+        return self._bandwidth.copy()
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        """For each sample: "ok", "constant", "too few", "nan", "out of bounds" or "bad weights"."""
+        return np.array(STATUSES)[self._rows.status]
+
+    def _single(self, index: int, bandwidth: Data, factors: Floats | None = None) -> KDE:
+        rows, (low, high, boundary) = self._rows, self._bounds[0]
+        own = slice(rows.starts[index], rows.starts[index + 1])
+        kde = KDE(
+            np.where(self._kept.keep[own], rows.values[own], np.nan),
+            bandwidth,
+            kernel=self._kernel.name,
+            weights=None if self._weights is None else self._weights[own],
+            counts=None if self._counts is None else self._counts[own],
+            bounds=(low, high) if boundary else None,
+            boundary=boundary,
+            nan_policy="omit",
+            rtol=self._rtol,
+        )
+        kde._density.sample.origin = rows.origin
+        return kde if factors is None else KDE._of(kde._density.replace(factors=factors))
+
+    def __getitem__(self, index: int) -> KDE:
+        """That sample's estimate, by position. One that is not "ok" raises ValueError."""
+        index = range(len(self))[operator.index(index)]
+        if status := self._rows.status[index]:
+            raise ValueError(f"sample {index} has no estimate: its status is {STATUSES[status]!r}")
+        starts = self._kept.groups.starts
+        factors = (
+            None if self._factors is None else self._factors[starts[index] : starts[index + 1]]
+        )
+        return self._single(index, self._bandwidth[index], factors)
+
+    def _evaluate(self, query: int, x: Data, paired: bool) -> Floats:
+        origin = None if query == _QUANTILE else self._rows.origin
+        given, count = as_floats(x, "x", origin), len(self)
+        if (
+            given.shape != (count,)
+            if paired
+            else given.ndim > 2 or (given.ndim == 2 and len(given) != count)
+        ):
+            expected = f"({count},)" if paired else f"(m,) or ({count}, m)"
+            raise ValueError(f"x must have shape {expected}, not {given.shape}")
+        table = given[:, None] if paired else np.atleast_2d(given)
+        if query == _QUANTILE:
+            found = self._bounds.from_working(self._core.evaluate(query, table).reshape(-1, 1))
+            found = (found if self._rows.origin is None else found + self._rows.origin).reshape(
+                count, table.shape[1]
+            )
+        elif self._bounds.having("transform"):
+            y, slopes = self._bounds.to_working(table.reshape(-1, 1), log_slope=True)
+            found = self._core.evaluate(max(query, _LOG_DENSITY), y.reshape(table.shape))
+            if query <= _LOG_DENSITY:
+                found += slopes[0].reshape(table.shape)
+            found = np.exp(found) if query == _DENSITY else found
+        else:
+            found = self._core.evaluate(query, table)
+        return found[:, 0] if paired or given.ndim == 0 else found
+
+    def pdf(self, x: Data, *, paired: bool = False) -> Floats:
+        """Each estimate's density.
+
+        Parameters
+        ----------
+        x : (m,) or (B, m) array_like
+            Points that all share, or a row for each. The result is (B, m).
+        paired : bool
+            Take one point for each estimate: (B,) in and (B,) out.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0], [5]], 1.0).pdf([0, 4], paired=True).round(3)
+        array([0.399, 0.242])
+        """
+        return self._evaluate(_DENSITY, x, paired)
+
+    __call__ = pdf
+
+    def logpdf(self, x: Data, *, paired: bool = False) -> Floats:
+        """Each estimate's log density, with the arguments of `pdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0], [5]], 1.0).logpdf([0]).round(2).ravel()
+        array([ -0.92, -13.42])
+        """
+        return self._evaluate(_LOG_DENSITY, x, paired)
+
+    def cdf(self, x: Data, *, paired: bool = False) -> Floats:
+        """Each estimate's mass below x, with the arguments of `pdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0], [5]], 1.0).cdf([0, 5], paired=True).round(6)
+        array([0.5, 0.5])
+        """
+        return self._evaluate(_BELOW, x, paired)
+
+    def sf(self, x: Data, *, paired: bool = False) -> Floats:
+        """Each estimate's mass above x, with the arguments of `pdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0], [5]], 1.0).sf([2]).round(3).ravel()
+        array([0.023, 0.999])
+        """
+        return self._evaluate(_ABOVE, x, paired)
+
+    def ppf(self, q: Data, *, paired: bool = False) -> Floats:
+        """Each estimate's quantiles, with the arguments of `pdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0], [5]], 1.0).ppf([0.975]).round(2).ravel()
+        array([1.96, 6.96])
+        """
+        return self._evaluate(_QUANTILE, q, paired)
+
+    def _widths(self) -> Floats:
+        """Each kept row's bandwidth."""
+        widths = self._bandwidth.repeat(self._kept.groups.lengths)
+        return widths if self._factors is None else widths * self._factors
+
+    def _default_limits(self) -> Window:
+        """The default window of all sound samples pooled."""
+        widths = self._widths()
+        sound = ~np.isnan(widths)
+        if not sound.any():
+            raise ValueError("no sample has an estimate, so a grid needs limits")
+        low, high, boundary = self._bounds[0]
+        pooled = KDE(
+            self._rows.values[self._kept.keep][sound],
+            float(np.median(widths[sound])),
+            kernel=self._kernel.name,
+            bounds=(low, high) if boundary else None,
+            boundary=boundary,
+        )
+        return default_limits(pooled._density)
+
+    def _mass_between(self, low: float, high: float) -> Floats:
+        origin = 0 if self._rows.origin is None else self._rows.origin[0]
+        ends = np.ravel(self._bounds[0].pieces(low, high)) + origin
+        masses: Floats = np.diff(self.cdf(ends))[:, ::2].sum(axis=1)
+        return masses
+
+    def grid(self, size: int = 512, *, limits: Data = None, tol: float = 1e-4) -> Grid:
+        """All estimates on one axis: `density` is (B, size), and `mass` is (B,).
+
+        Each row is within `tol` of its own largest value. The arguments are those of `KDE.grid`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0, 1], [5, 7]]).grid(100).density.shape
+        (2, 100)
+        """
+        (size,), origin = checked_sizes(size, 1), self._rows.origin
+        if size * len(self) > 4 * MAX_NODES:
+            raise ValueError(
+                f"{len(self)} grids of {size} nodes are over the limit of {4 * MAX_NODES:,} values"
+            )
+        window = checked_limits(limits, 1, origin, self._default_limits)
+        (shown,), (nodes,) = axes_for(window, [size], origin)
+        working, slopes = self._bounds.to_working(nodes[:, None], log_slope=False)
+        density = self._core.grids(working[:, 0], slopes.get(0), checked_tol(tol))
+        return Grid((shown,), density, partial(self._mass_between, *window[0]))
+
+    def sample(self, size: int, rng: Data = None) -> Floats:
+        """(B, size) independent draws. The arguments are those of `KDE.sample`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDEBatch([[0, 1], [5, 7]]).sample(3, rng=0).shape
+        (2, 3)
+        """
+        if operator.index(size) < 0:
+            raise ValueError(f"size must not be negative, not {size}")
+        generator, kept = np.random.default_rng(rng), self._kept
+        shares = generator.random((len(self), size))
+        if self._bounds.having("truncate"):
+            return self.ppf(shares)
+        draws, sound, groups = np.full(shares.shape, np.nan), self._rows.status == OK, kept.groups
+        if not sound.any():
+            return draws
+        first, lengths = groups.starts[:-1][sound, None], groups.lengths[sound, None]
+        if kept.mass is None:
+            rows = first + (shares[sound] * lengths).astype(np.intp)
+        else:  # with each group's weights summing to 1, group k's shares start at k
+            filled = np.cumsum(groups.lengths > 0)
+            places = (filled[sound, None] - 1 + shares[sound]) / filled[-1]
+            even = kept.mass / groups.total(kept.mass).repeat(groups.lengths)
+            rows = rows_at(even, np.minimum(places.ravel(), 1 - 2**-53)).reshape(places.shape)
+        rows = np.clip(rows, first, first + lengths - 1).ravel()
+        y = (
+            kept.values[rows]
+            + self._widths()[rows] * kernel_offsets(self._kernel, generator, rows.size)[:, 0]
+        )
+        x = self._bounds.from_working(self._bounds[0].fold(y)[:, None])
+        draws[sound] = (x if self._rows.origin is None else x + self._rows.origin).reshape(
+            sound.sum(), size
+        )
+        return draws

@@ -1,0 +1,27 @@
+"""From a checked sample and KDE's other arguments to an estimate."""
+
+from ._bounds import Bounds
+from ._density import Density
+from ._inputs import checked_rtol
+from ._kernel import Kernel
+from ._sample import Sample
+from ._smoothing import select_root, with_local_factors
+from ._types import Data
+
+
+def fit_density(
+    sample: Sample,
+    bandwidth: Data,
+    kernel: str = "gaussian",
+    norm: float = 2,
+    bounds: Data = None,
+    boundary: Data = None,
+    adaptive: Data = None,
+    rtol: float = 1e-10,
+) -> Density:
+    rtol, shape = checked_rtol(rtol), Kernel.checked(kernel, norm, sample.d)
+    axes = Bounds.checked(sample, bounds, boundary)
+    working = sample if bounds is None else axes.working_sample(sample)
+    root = select_root(bandwidth, sample, working, shape, axes, boundary)
+    density = Density(working, root, shape, axes, None, rtol)
+    return density if adaptive is None else with_local_factors(density, adaptive)

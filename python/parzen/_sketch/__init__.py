@@ -1,0 +1,1 @@
+"""Estimates of more data than memory holds."""

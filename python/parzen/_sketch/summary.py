@@ -1,0 +1,108 @@
+"""A sketch's state, as an immutable value."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._sample import Sample
+from .._types import Floats
+
+# Set aside from max_bytes for everything but the cells.
+OVERHEAD_BYTES = 1024
+LEAST_CELLS = 64
+
+
+def fields_per_cell(d: int) -> int:
+    return 2 + 2 * d + (3 if d == 3 else 1)
+
+
+class Summary(NamedTuple):
+    """Positions are relative to `origin`, and weights are in units of 2**weight_exponent."""
+
+    d: int
+    max_bytes: int
+    cells: Floats
+    exact: bool = True
+    n: int = 0
+    weight_exponent: int = 0
+    squares: float = 0.0  # the sum of the observations' squared weights
+    box: Floats | None = None  # (2, d): the least and greatest values
+    origin: Floats | None = None
+
+    @property
+    def capacity(self) -> int:
+        return (self.max_bytes - OVERHEAD_BYTES) // (8 * fields_per_cell(self.d))
+
+    def _in_units_of(self, exponent: int) -> "Summary":
+        if exponent == self.weight_exponent:
+            return self
+        shift, cells = self.weight_exponent - exponent, self.cells.copy()
+        cells[:, 1] = np.ldexp(cells[:, 1], shift)
+        squares = math.ldexp(self.squares, 2 * shift)
+        return self._replace(
+            cells=cells[cells[:, 1] > 0], weight_exponent=exponent, squares=squares
+        )
+
+    def _offset_of(self, origin: Floats | None) -> Floats:
+        """What to add to positions that are relative to another origin."""
+        return (
+            np.zeros(self.d)
+            + (0 if origin is None else origin)
+            - (0 if self.origin is None else self.origin)
+        )
+
+    def _with_totals(self, n: int, squares: float, box: Floats) -> "Summary":
+        if self.box is not None:
+            box = np.array([np.minimum(box[0], self.box[0]), np.maximum(box[1], self.box[1])])
+        return self._replace(n=self.n + n, squares=self.squares + squares, box=box)
+
+    def absorb(self, chunk: Sample) -> "Summary":
+        if not self.n:
+            self = self._replace(origin=chunk.origin, weight_exponent=chunk.mass_exponent)
+        self = self._in_units_of(max(self.weight_exponent, chunk.mass_exponent))
+        if (offset := self._offset_of(chunk.origin)).any():
+            chunk = chunk.with_points(chunk.points + offset)
+        scale = math.ldexp(1, chunk.mass_exponent - self.weight_exponent)
+        cells, exact = _core.absorb(
+            self.cells, self.capacity, self.exact, chunk.core, chunk.counts, scale
+        )
+        total = scale * (len(chunk.points) if chunk.mass is None else float(chunk.mass.sum()))
+        box = np.array([chunk.core.low, chunk.core.high])
+        return self._replace(cells=cells, exact=exact)._with_totals(
+            chunk.n, total**2 / chunk.effective_size, box
+        )
+
+    def merge(self, other: "Summary") -> "Summary":
+        if other.box is None:
+            return self
+        if not self.n:
+            self = self._replace(origin=other.origin, weight_exponent=other.weight_exponent)
+        exponent = max(self.weight_exponent, other.weight_exponent)
+        offset, box = self._offset_of(other.origin), other.box
+        self, other = self._in_units_of(exponent), other._in_units_of(exponent)
+        cells = np.concatenate([self.cells, other.cells])
+        cells[len(self.cells) :, 2 : 2 + self.d] += offset
+        self = self._replace(cells=cells, exact=self.exact and other.exact)
+        return self._with_totals(other.n, other.squares, box + offset).tidied()
+
+    def tidied(self) -> "Summary":
+        cells, exact = _core.tidy(self.cells, self.d, self.capacity, self.exact)
+        return self._replace(cells=cells, exact=exact)
+
+    def stand_ins(self) -> tuple[Sample, Floats]:
+        """Weighted points with the cells' moments and the stream's size, and their cells' sd."""
+        if self.box is None:
+            raise ValueError("there is no data: the sketch is empty")
+        rows, d = _core.stand_ins(self.tidied().cells, self.d), self.d
+        counts = np.maximum(rows[:, 0], 1)
+        sample = Sample.summarising(
+            np.clip(rows[:, 2 : 2 + d], *self.box), rows[:, 1] / counts, counts
+        )
+        sample.n, sample.origin = self.n, self.origin
+        sample.effective_size = max(1.0, float(rows[:, 1].sum()) ** 2 / self.squares)
+        sample.is_merged = not self.exact
+        if sample.weights is not None and (sample.weights == sample.weights[0]).all():
+            sample.weights = None
+        return sample, rows[:, 2 + d :]

@@ -1,0 +1,208 @@
+"""A sketch's estimate is the in-memory one, however the data arrived."""
+
+import functools
+import pickle
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracle import assert_close
+from parzen import KDE, Sketch
+from samples import make
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def stream(shape, n, d):
+    x = make("normal" if shape in ("rounded", "lognormal") else shape, n, d)
+    if shape == "outlier" and d > 1:
+        x[n // 3] = [300, -500, 100][:d]
+    return x.round(2) if shape == "rounded" else np.exp(x * 2 / d) if shape == "lognormal" else x
+
+
+def sketch_of(x, chunks, how, **options):
+    parts, fresh = np.array_split(x, chunks), lambda: Sketch(x.shape[1], **options)
+    if how == "updates":
+        return functools.reduce(Sketch.update, parts, fresh())
+    sketches, rng = [fresh().update(part) for part in parts], np.random.default_rng(0)
+    while len(sketches) > 1:
+        taken = sketches.pop(rng.integers(len(sketches)))
+        sketches[rng.integers(len(sketches))].merge(taken)
+    return sketches[0]
+
+
+def error_of(sketched, whole, x):
+    """Relative to the peak, at some rows and beside them."""
+    rows = x[:: len(x) // 20_000 + 1]
+    q = np.r_[rows, np.sort(x[::50], axis=0)[-3000:], rows + whole.scales]
+    expected = whole.pdf(q)
+    return abs(sketched.pdf(q) - expected).max() / expected.max()
+
+
+@pytest.mark.parametrize("shape", ["normal", "lognormal", "rounded", "sorted", "outlier"])
+@pytest.mark.parametrize(("d", "n"), [(1, 10**7), (2, 10**7)])
+def test_default_sketches_match_the_whole_sample(d, n, shape):
+    x = stream(shape, n, d)
+    whole = KDE(x, copy=False)
+    for chunks, how in [(1, "updates"), (10, "merges"), (300, "updates")][d - 1 : 4 - d]:
+        sketch = sketch_of(x, chunks, how)
+        assert sketch.nbytes < sketch.max_bytes
+        kde = sketch.kde()
+        assert kde.n == n
+        np.testing.assert_allclose(kde.scales, whole.scales, rtol=1e-2)
+        assert error_of(kde, whole, x) < (1e-4 if d == 1 else 1e-3)
+
+
+def test_three_dimensions():
+    x = make("normal", 200_000, 3) @ [[1, 9, 0], [0, 20, 5e-4], [0, 0, 1e-3]]
+    sketch = sketch_of(x, 4, "merges", max_bytes=8_000_000)
+    assert not sketch.exact
+    np.testing.assert_allclose(sketch.kde().bandwidth, KDE(x).bandwidth, rtol=1e-6, atol=1e-12)
+    assert error_of(sketch.kde(), KDE(x), x[:3000]) < 1e-3
+
+
+@pytest.mark.parametrize("how", ["updates", "merges"])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_exact_while_the_distinct_points_fit(d, how):
+    x = make("normal", 300, d)[np.random.default_rng(0).integers(300, size=50_000)]
+    sketch = sketch_of(x, 7, how, max_bytes=1024 + 300 * 88)
+    assert sketch.exact
+    far = x[:20] * 5
+    assert_close(sketch.kde("scott").pdf(far), KDE(x, "scott").pdf(far), 1e-10)
+    assert len(sketch.kde().loo_logpdf()) == 300
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.parametrize("n", [3000, 600_000])
+def test_weights_counts_and_units(n, scale):
+    rng = np.random.default_rng(0)
+    x, counts = make("normal", n) * scale, rng.integers(0, 3, n)
+    weights = rng.random(n) * np.repeat([1e150, 3e152], n // 2)
+    halves = [
+        Sketch().update(x[k], weights[k], counts[k]) for k in (slice(n // 2), slice(n // 2, n))
+    ]
+    kde, whole = (
+        halves[0].merge(halves[1]).kde("scott"),
+        KDE(x, "scott", weights=weights, counts=counts),
+    )
+    assert (kde.n, kde.bandwidth) == (whole.n, pytest.approx(whole.bandwidth, rel=1e-9, abs=0))
+    assert error_of(kde, whole, x) < 1e-8
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "epanechnikov"},
+        {"bounds": (0, None)},
+        {"bounds": (0, None), "boundary": "transform"},
+        {"adaptive": "abramson"},
+        {"bandwidth": "isj"},
+    ],
+)
+def test_options(options):
+    x = np.random.default_rng(0).gamma(3, size=(500_000, 1))
+    assert error_of(Sketch().update(x).kde(**options), KDE(x, **options), x) < 1e-4
+
+
+def test_an_atom_does_not_collapse_the_bandwidth():
+    x = np.maximum(make("normal", 10**6), -0.5) + 0.5
+    assert Sketch().update(x).kde().bandwidth == pytest.approx(KDE(x).bandwidth, rel=1e-2)
+
+
+def test_nanosecond_timestamps():
+    start, ticks = 1_700_000_000_000_000_123, np.arange(40) ** 2 * 10
+    sketch = Sketch().update(start + ticks[:20]).merge(Sketch().update(start + ticks[20:30]))
+    assert_close(sketch.update(start + ticks[30:]).kde().pdf(start + 7), KDE(ticks).pdf(7), 1e-10)
+
+
+def test_what_a_merged_sketch_refuses():
+    sketch = Sketch(max_bytes=20_000).update(make("normal", 10**5))
+    with pytest.raises(ValueError, match="max_bytes=20,000"):
+        sketch.kde(1e-3)
+    with pytest.raises(ValueError, match="no rows"):
+        sketch.kde(0.2).loo_logpdf()
+    with pytest.raises(ValueError, match="outside the bound"):
+        sketch.kde(0.2, bounds=(make("normal", 10**5).min() + 1e-9, None))
+    with pytest.raises(ValueError, match="empty"):
+        Sketch().kde()
+
+
+@pytest.mark.parametrize("max_bytes", [8_000, 30_000, 200_000])
+def test_a_bandwidth_that_is_not_refused_is_resolved(max_bytes):
+    x = stream("lognormal", 300_000, 1)
+    sketch, served = sketch_of(x, 5, "updates", max_bytes=max_bytes), 0
+    for h in np.geomspace(1e-3, 10, 13):
+        try:
+            kde = sketch.kde(h)
+        except ValueError:
+            continue
+        served += 1
+        assert error_of(kde, KDE(x, h), x) < 1e-3
+    assert 0 < served < 13 or max_bytes > 100_000
+
+
+@pytest.mark.parametrize("chunk", [[1, np.nan], [[1, 2]], ["a"]])
+def test_a_refused_chunk_changes_nothing(chunk):
+    sketch = Sketch().update([1, 2, 4]).update([]).update([np.nan], nan_policy="omit")
+    before = pickle.dumps(sketch)
+    with pytest.raises((ValueError, TypeError)):
+        sketch.update(chunk)
+    assert pickle.dumps(sketch) == before
+    assert sketch.n == 3
+
+
+@pytest.mark.parametrize("n", [0, 50, 9000])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_saving_and_loading(d, n, tmp_path):
+    sketch = Sketch(d, 30_000).update(make("normal", n, d), weights=np.arange(n) * 7.0)
+    sketch.save(tmp_path / "a")
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+    assert (tmp_path / "a").stat().st_size <= 30_000
+    more = make("normal", 10, d, 1)
+    twins = [one.update(more).kde(2.0) for one in (sketch, Sketch.load(tmp_path / "a"))]
+    np.testing.assert_array_equal(*(twin.pdf(more) for twin in twins))
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    Sketch().update([1, 2]).save(tmp_path / "a")
+    monkeypatch.setattr("os.fsync", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        Sketch().update([1, 2, 3]).save(tmp_path / "a")
+    assert (Sketch.load(tmp_path / "a").n, len(list(tmp_path.iterdir()))) == (2, 1)
+
+
+def test_format_1_still_opens():
+    """The file holds Sketch(max_bytes=8000).update(make("normal", 5000))."""
+    x, sketch = make("normal", 5000), Sketch.load(FIXTURES / "format-1.sketch")
+    assert (sketch.n, sketch.exact) == (5000, False)
+    assert error_of(sketch.kde(0.4), KDE(x, 0.4), x) < 1e-4
+
+
+def test_damaged_and_newer_files(tmp_path):
+    good, path, rng = (
+        (FIXTURES / "format-1.sketch").read_bytes(),
+        tmp_path / "a",
+        np.random.default_rng(0),
+    )
+    cases = [
+        (b"", "not a parzen"),
+        (good[:30], "damaged"),
+        (good[:-9], "damaged"),
+        (good + b"x", "damaged"),
+    ]
+    cases += [(good[:8] + b"\2" + good[9:], "newer"), (good[:99] + b"?" + good[100:], "damaged")]
+    for data, message in cases:
+        path.write_bytes(data)
+        with pytest.raises(ValueError, match=message):
+            Sketch.load(path)
+    for _ in range(300):  # with a checksum that matches: an error or an estimate, never a crash
+        data = bytearray(good[:-4])
+        data[rng.integers(12, 200)] = rng.integers(256)
+        path.write_bytes(data + struct.pack("<I", zlib.crc32(data)))
+        try:
+            density = Sketch.load(path).update([0.5]).kde(1.0).pdf(0)
+        except ValueError:
+            continue
+        assert density >= 0
