@@ -1,4 +1,4 @@
-"""The density of flight speeds from a Parquet data set on a Dask cluster, and the oddest flights."""
+"""The density of flight speeds from a Parquet data set, on a Dask cluster."""
 
 import tempfile
 

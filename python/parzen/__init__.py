@@ -20,6 +20,9 @@ from ._kde import KDE
 
 if TYPE_CHECKING:
     from . import dask as dask
+    from . import sklearn as sklearn
+    from ._patch import patch_scipy
+    from ._plots import plot_selectors
     from ._scipy import gaussian_kde
     from ._sketch.sketch import Sketch
 
@@ -32,12 +35,19 @@ __all__ = [
     "__version__",
     "bandwidth",
     "gaussian_kde",
+    "patch_scipy",
+    "plot_selectors",
     "show_config",
 ]
 
 # Loaded on first use: scipy.stats alone takes several times as long as everything else here.
-_LAZY = {"gaussian_kde": "._scipy", "Sketch": "._sketch.sketch"}
-_OPTIONAL_MODULES = ("dask",)
+_LAZY = {
+    "gaussian_kde": "._scipy",
+    "patch_scipy": "._patch",
+    "plot_selectors": "._plots",
+    "Sketch": "._sketch.sketch",
+}
+_OPTIONAL_MODULES = ("dask", "sklearn")
 
 
 def __getattr__(name: str) -> object:

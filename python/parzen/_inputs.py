@@ -17,7 +17,7 @@ from ._types import Data, Floats
 FLOAT64 = np.dtype(np.float64)
 _EXACT_INTEGERS = 2**53
 _KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
-_KINDS |= {"M": "datetimes", "m": "timedeltas", "V": "records"}
+_KINDS |= dict.fromkeys("Mm", "times, which only a 1-D KDE takes") | {"V": "records"}
 
 # Values, and what rounding took from them if it can have taken anything.
 Split = tuple[Floats, Floats | None]
@@ -64,6 +64,13 @@ def _split_array(array: NDArray[Any], name: str) -> Split:
     return np.require(array, np.float64, "A"), None
 
 
+def untensored(values: Data) -> Data:
+    """A PyTorch tensor as an array, whatever its type or gradient; anything else as it is."""
+    if not hasattr(type(values), "requires_grad"):
+        return values
+    return (values.detach().double() if values.is_floating_point() else values).numpy()
+
+
 def _columns(frame: Data) -> list[Data]:
     if hasattr(frame, "iloc"):
         return [column for _, column in frame.items()]
@@ -78,9 +85,7 @@ def _split(values: Data, name: str) -> Split:
         if all(low is None for _, low in parts):
             return high, None
         return high, np.stack([np.zeros(len(high)) if low is None else low for _, low in parts]).T
-    if hasattr(values, "requires_grad"):
-        values = values.detach().double() if values.is_floating_point() else values
-        values = values.numpy()
+    values = untensored(values)
     try:
         array = np.asarray(values)
     except ValueError as error:

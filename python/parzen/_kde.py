@@ -2,18 +2,21 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _slices
+from ._clock import duration_in_seconds
 from ._density import Density
 from ._draws import draw
 from ._fitting import fit_density
 from ._grid import Grid, make_grid
 from ._hdr import Region, highest_density
 from ._inputs import as_floats
+from ._labels import Labels
 from ._modes import modes
 from ._root import bandwidth_of, scales_of
 from ._sample import Sample
@@ -30,7 +33,8 @@ class KDE:
     ----------
     data : (n,) or (n, d) array_like
         Arrays, lists, pandas, polars or Arrow columns and frames, or CPU tensors. Masked rows are
-        left out.
+        left out. Column names label plots, name axes and align query frames. 1-D data may be
+        datetimes or timedeltas; the bandwidth is then in seconds, and the density per second.
     bandwidth : str, callable, float, (d,) or (d, d) array_like
         A selector from `parzen.bandwidth`, by name or as a function; or h, one h per axis, or the
         matrix H. h is the Gaussian kernel's standard deviation, and a compact kernel's half-width.
@@ -67,8 +71,9 @@ class KDE:
     array([0.28125 , 0.350625, 0.      ])
     """
 
-    __slots__ = ("__weakref__", "_density")
+    __slots__ = ("__weakref__", "_density", "_labels")
     _density: Density
+    _labels: Labels
 
     def __init__(
         self,
@@ -86,15 +91,21 @@ class KDE:
         rtol: float = 1e-10,
         copy: bool = True,
     ) -> None:
+        self._labels, data = Labels.read(data)
+        if self._labels.clock:
+            bandwidth, bounds = (
+                duration_in_seconds(bandwidth),
+                self._labels.limits(bounds, "bounds"),
+            )
         sample = Sample(data, weights, counts, nan_policy, copy)
         self._density = fit_density(
             sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol
         )
 
     @classmethod
-    def _of(cls, density: Density) -> "KDE":
+    def _of(cls, density: Density, labels: Labels | None = None) -> "KDE":
         kde = object.__new__(cls)
-        kde._density = density
+        kde._density, kde._labels = density, labels or Labels()
         return kde
 
     def __repr__(self) -> str:
@@ -102,6 +113,7 @@ class KDE:
         scales = ", ".join(f"{scale:.4g}" for scale in self.scales[:6]) + ", ..." * (self.d > 6)
         parts = [f"n={self.n}", f"d={self.d}"]
         parts.append(f"bandwidth={scales}" if self.d == 1 else f"scales=[{scales}]")
+        parts += [f"names={list(self.names)}"] if self.names and self.d <= 6 else []
         parts.append(f"kernel={density.kernel.name!r}")
         if density.kernel.norm != 2:
             parts.append(f"norm={density.kernel.norm:g}")
@@ -122,6 +134,11 @@ class KDE:
         return self._density.d
 
     @property
+    def names(self) -> tuple[Hashable, ...] | None:
+        """The data's column names, if it had any."""
+        return self._labels.names
+
+    @property
     def bandwidth(self) -> float | Floats:
         """h in 1-D, and the matrix H otherwise."""
         return bandwidth_of(self._density.root)
@@ -139,6 +156,7 @@ class KDE:
 
     def _points(self, x: Data, name: str = "x") -> tuple[Floats, tuple[int, ...]]:
         """The queries as (m, d), and the shape of one value for each."""
+        x = self._labels.numbers(x, name)
         points, d = as_floats(x, name, self._density.sample.origin), self._density.d
         if d == 1:
             return points.reshape(-1, 1), points.shape
@@ -148,11 +166,11 @@ class KDE:
             raise ValueError(f"{name} must have shape (..., {d}), not {points.shape}")
         return points.reshape(-1, d), points.shape[:-1]
 
-    def _positions(self, points: Floats) -> Floats:
+    def _positions(self, points: Floats) -> NDArray[Any]:
         """(k, d) results in the data's own coordinates, as (k,) in 1-D."""
         origin = self._density.sample.origin
         points = points if origin is None else points + origin
-        return points[:, 0] if self.d == 1 else points
+        return np.asarray(self._labels.positions(points[:, 0] if self.d == 1 else points))
 
     def _require_1d(self, name: str) -> None:
         if self.d > 1:
@@ -162,7 +180,9 @@ class KDE:
         if self._density.kernel.name == "box":
             raise ValueError(f"{name} is undefined for the box kernel, which is flat between jumps")
 
-    def _axis(self, axis: int) -> int:
+    def _axis(self, axis: int | str) -> int:
+        if isinstance(axis, str):
+            return self._labels.position_of(axis)
         if not -self.d <= operator.index(axis) < self.d:
             raise ValueError(f"axis {axis} is out of range for d = {self.d}")
         return int(axis) % self.d
@@ -378,7 +398,10 @@ class KDE:
         >>> grid.density.shape
         (40, 30)
         """
-        return make_grid(self._density, size, limits, tol, method)
+        grid = make_grid(self._density, size, self._labels.limits(limits, "limits"), tol, method)
+        if self._labels.clock:
+            grid.axes = (self._labels.positions(grid.axes[0]),)
+        return grid
 
     def modes(self) -> Floats:
         """The local maxima, highest first: (k,) in 1-D and (k, d) otherwise.
@@ -412,8 +435,8 @@ class KDE:
             intervals = self._positions(intervals.reshape(-1, 1)).reshape(-1, 2)
         return Region(self, float(mass), log_level, intervals)
 
-    def marginal(self, axes: int | Sequence[int]) -> "KDE":
-        """The estimate of some axes, in the order given, with the others integrated out.
+    def marginal(self, axes: int | str | Sequence[int | str]) -> "KDE":
+        """The estimate of some axes, by position or name, with the others integrated out.
 
         It needs the Gaussian kernel with norm 2, and no removed bounded axis that H couples to
         another.
@@ -424,12 +447,12 @@ class KDE:
         >>> parzen.KDE([[0, 5], [1, 7]], bandwidth=[1, 2]).marginal(1).bandwidth
         2.0
         """
-        kept = [self._axis(axis) for axis in np.atleast_1d(axes).tolist()]
+        kept = [self._axis(axis) for axis in np.atleast_1d(np.array(axes, dtype=object))]
         if not kept or len(set(kept)) < len(kept):
             raise ValueError(f"axes must be distinct, and at least one, not {axes!r}")
-        return KDE._of(_slices.marginal(self._density, kept))
+        return KDE._of(_slices.marginal(self._density, kept), self._labels.of_axes(kept))
 
-    def conditional(self, given: Mapping[int, float]) -> "KDE":
+    def conditional(self, given: Mapping[Any, float]) -> "KDE":
         """The estimate of the other axes, where those in ``{axis: value}`` have their values.
 
         It has the same needs as `marginal`.
@@ -448,4 +471,53 @@ class KDE:
             values[axis] = float(as_floats(value, "a given value", shift))
         if not 0 < len(given) == len(values) < self.d:
             raise ValueError("conditional needs values for some distinct axes, but not for all")
-        return KDE._of(_slices.conditional(self._density, values))
+        labels = self._labels.of_axes([j for j in range(self.d) if j not in values])
+        return KDE._of(_slices.conditional(self._density, values), labels)
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        limits: Data = None,
+        rug: bool = False,
+        hist: bool | int = False,
+        shade: float | None = None,
+        masses: Sequence[float] = (0.5, 0.8, 0.95),
+        **style: Any,
+    ) -> Any:
+        """Draw the curve in 1-D, or contours by enclosed mass in 2-D. This needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            The default is the current axes.
+        limits : optional
+            The window, as for `grid`.
+        rug : bool
+            Mark the observations, thinned to 5,000.
+        hist : bool or int
+            In 1-D, add a histogram, with this many bins if a number.
+        shade : float, optional
+            In 1-D, shade the highest-density region of this mass.
+        masses : sequence of float
+            In 2-D, the mass inside each contour.
+        **style
+            For matplotlib's ``plot`` or ``contour``; `color` serves both.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import parzen
+        >>> ax = parzen.KDE([1, 2, 2.5, 4]).plot(rug=True, shade=0.5)
+        >>> ax.figure.clear()
+        """
+        from . import _plots
+
+        if self.d == 1:
+            return _plots.draw_curve(self, ax, limits, rug, hist, shade, style)
+        if self.d > 2 or hist or shade:
+            raise ValueError("plots are 1-D or 2-D, and hist and shade are 1-D; use marginal")
+        return _plots.draw_contours(self, ax, limits, rug, masses, style)

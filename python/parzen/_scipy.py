@@ -14,7 +14,7 @@ from scipy._lib._util import check_random_state
 
 from . import _core
 from ._draws import rows_at
-from ._inputs import FLOAT64, as_floats, mask_of
+from ._inputs import FLOAT64, as_floats, mask_of, untensored
 from ._sample import Sample
 from ._types import DENSITY, LOG_DENSITY, Data, Floats
 from .bandwidth._registry import RULES
@@ -115,7 +115,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     @dataset.setter
     def dataset(self, dataset: Data) -> None:
-        array = np.array(dataset, ndmin=2, order="C")
+        array = np.array(untensored(dataset), ndmin=2, order="C")
         self._unmasked: Any = None
         if type(dataset) is not np.ndarray and (mask := mask_of(dataset)) is not None:
             self._unmasked = ~np.atleast_2d(mask).any(axis=0)
@@ -281,7 +281,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     def _density(self, points: Data, quantity: int) -> Floats:
         engine, d = self._engine_for(self.cho_cov), self.d
         origin = self._sample.origin  # type: ignore[union-attr]
-        given = points if isinstance(points, np.ndarray) else np.asarray(points)
+        given = points if isinstance(points, np.ndarray) else np.asarray(untensored(points))
         if given.ndim > 2:
             raise ValueError(f"points must have shape (d, m), not {given.shape}")
         if given.ndim == 2 and len(given) == d:

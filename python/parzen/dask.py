@@ -53,7 +53,7 @@ def _parts(collection: Any, like: Any = None) -> list[Any]:
         raise TypeError(f"expected a Dask array, series or frame, not {type(collection).__name__}")
     if isinstance(collection, dask.array.Array):
         if isinstance(like, dask.array.Array) and not np.isnan(like.shape[0]):
-            collection = collection.rechunk({0: like.chunks[0]})
+            collection = collection.rechunk({0: like.chunks[0]})  # type: ignore[no-untyped-call]
         if collection.ndim == 2:
             collection = collection.rechunk({1: -1})
     return list(np.ravel(np.asarray(collection.to_delayed(), dtype=object)))

@@ -135,9 +135,11 @@ class Intake {
     for (size_t j = 0; j < Dim; ++j) {
       std::vector<double> values;
       for (const size_t row : probed) values.push_back(chunk_.points(row, j));
-      // The densest part sets the bandwidth, so later windows may not be far coarser than the
-      // first.
-      const double span = std::min(16 * densest_scale(values), widest_[j]);
+      // The densest part sets the bandwidth. So heavy tails get finer windows, and later windows may
+      // not be far coarser than the first.
+      const double scale = densest_scale(values);
+      const bool heavy = Dim == 1 && values[values.size() - 4] - values[3] > 32 * scale;
+      const double span = std::min((heavy ? 8 : 16) * scale, widest_[j]);
       widest_[j] = std::min(widest_[j], 16 * span);
       size_t first = 0, most = 0;
       for (size_t a = 0, b = 0; a < values.size(); ++a) {

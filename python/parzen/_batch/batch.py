@@ -177,7 +177,7 @@ class KDEBatch:
             groups.total(values, np.minimum) == groups.total(values, np.maximum), CONSTANT
         )
         self._bandwidth = np.full(len(self), np.nan)
-        for index in np.flatnonzero(self._rows.status == OK):
+        for index in np.flatnonzero(self._rows.status == OK).tolist():
             density = self._single(index, selector)._density
             self._bandwidth[index] = density.root[0, 0]
             if density.factors is not None:
@@ -449,3 +449,27 @@ class KDEBatch:
             sound.sum(), size
         )
         return draws
+
+    def plot(
+        self, ax: Any = None, *, limits: Data = None, overlap: float = 0.8, **style: Any
+    ) -> Any:
+        """Draw a ridgeline, with a row for each key, and return the axes. This needs matplotlib.
+
+        Parameters
+        ----------
+        ax, limits
+            As for `KDE.plot`.
+        overlap : float
+            How many rows the tallest curve reaches past its own.
+        **style
+            For matplotlib's ``fill_between``.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> ax = parzen.KDEBatch([[0, 1, 3], [2, 5, 7]]).plot()
+        >>> ax.figure.clear()
+        """
+        from .._plots import draw_ridges
+
+        return draw_ridges(self, ax, limits, overlap, style)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bounds import Bounds
-from .._inputs import as_data, as_floats, mask_of
+from .._inputs import as_data, as_floats, mask_of, untensored
 from .._types import Data, Floats, Indices
 
 STATUSES = ("ok", "constant", "too few", "nan", "out of bounds", "bad weights")
@@ -17,7 +17,7 @@ OK, CONSTANT, TOO_FEW, NAN, OUT_OF_BOUNDS, BAD_WEIGHTS = range(len(STATUSES))
 def _is_ragged(samples: Data) -> bool:
     if isinstance(samples, list | tuple):
         return True
-    return np.ndim(samples) == 1 and np.asarray(samples).dtype == object
+    return len(np.shape(samples)) == 1 and np.asarray(untensored(samples)).dtype == object
 
 
 def lengths_of(samples: Data) -> Indices:
@@ -40,7 +40,7 @@ def joined(samples: Data) -> Data:
     """The samples as one 1-D container, with their types and masks."""
     if not _is_ragged(samples):
         return samples
-    parts = [np.asanyarray(sample) for sample in samples]
+    parts = [np.asanyarray(untensored(sample)) for sample in samples]
     if any(part.ndim != 1 for part in parts):
         raise ValueError("samples must be a 2-D array, or a list of samples that are each 1-D")
     parts = [part for part in parts if part.size] or [np.empty(0)]

@@ -14,3 +14,4 @@ RULES: dict[str, Rule] = {
     "lscv": lscv_root,
     "mlcv": mlcv_root,
 }
+SELECTOR_NAMES = tuple(RULES)

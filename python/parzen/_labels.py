@@ -1,0 +1,74 @@
+"""What a caller's data says about itself besides its numbers: column names, and being times."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._clock import Clock, as_times
+from ._types import Data
+
+Names = tuple[Hashable, ...]
+
+
+def _frame_names(values: Data) -> Names | None:
+    if not hasattr(type(values), "columns"):
+        return None
+    return tuple(values.column_names if hasattr(values, "column_names") else values.columns)
+
+
+class Labels(NamedTuple):
+    names: Names | None = None
+    clock: Clock | None = None
+
+    @classmethod
+    def read(cls, data: Data) -> tuple["Labels", Data]:
+        """The labels, and the data with any times as seconds."""
+        if type(data) is np.ndarray and data.dtype.kind == "f":
+            return _NONE, data
+        names = _frame_names(data)
+        if names is None and isinstance(getattr(data, "name", None), str) and data.name:
+            names = (data.name,)
+        if names is not None and not all(isinstance(name, str) for name in names):
+            names = None  # numbers would be mistaken for positions
+        is_line = len(getattr(data, "shape", ())) < 2 or data.shape[1] == 1
+        times = as_times(data) if is_line else None
+        if times is None or times.size != len(times):
+            return cls(names), data
+        clock = Clock.of(times)
+        return cls(names, clock), clock.seconds(times, "data")
+
+    def numbers(self, x: Data, name: str) -> Data:
+        """Queries with their columns in the data's order, and any times as seconds."""
+        if self.names and (given := _frame_names(x)) and given != self.names:
+            if set(self.names) <= set(given):
+                wanted = list(self.names)
+                x = (
+                    x[wanted[0]]
+                    if len(wanted) == 1
+                    else x.select(wanted)
+                    if hasattr(x, "select")
+                    else x[wanted]
+                )
+            elif len(self.names) > 1 and any(isinstance(one, str) for one in given):
+                raise ValueError(
+                    f"{name} has the columns {list(given)}, but the data had {list(self.names)}"
+                )
+        return x if self.clock is None else self.clock.seconds(x, name)
+
+    def limits(self, given: Data, name: str) -> Data:
+        return given if self.clock is None else self.clock.limits(given, name)
+
+    def positions(self, values: Any) -> Any:
+        return values if self.clock is None else self.clock.times(values)
+
+    def position_of(self, name: str) -> int:
+        if not self.names or name not in self.names:
+            raise ValueError(f"no column is named {name!r}; the names are {list(self.names or ())}")
+        return self.names.index(name)
+
+    def of_axes(self, axes: Sequence[int]) -> "Labels":
+        return self._replace(names=self.names and tuple(self.names[j] for j in axes))
+
+
+_NONE = Labels()

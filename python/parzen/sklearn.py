@@ -1,0 +1,135 @@
+"""The drop-in for scikit-learn's KernelDensity. This needs the ``sklearn`` extra."""
+
+import math
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import sklearn.neighbors
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from ._kde import KDE
+from ._types import Data, Floats
+from .bandwidth._registry import SELECTOR_NAMES
+
+__all__ = ["KernelDensity"]
+
+_Base: Any = sklearn.neighbors.KernelDensity
+_KERNELS = {"tophat": "box", "linear": "triangle"}
+_NORMS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+_NORMS_AT_INFINITY = ("chebyshev", "infinity")
+_OWN_SELECTORS = set(SELECTOR_NAMES) - {"scott", "silverman"}
+
+
+class KernelDensity(_Base):  # type: ignore[misc]
+    """`sklearn.neighbors.KernelDensity`, with its arguments and seeded draws, on parzen's core.
+
+    Metrics that are not p-norms, such as "haversine", go to scikit-learn's own code.
+    docs/migrating.md lists the differences.
+
+    Parameters
+    ----------
+    bandwidth : float or str
+        A number, or scikit-learn's "scott" or "silverman", which ignore the data's scale; or any
+        other of `parzen.KDE`'s selector names, such as "auto".
+    kernel, metric, metric_params, rtol
+        As in scikit-learn. An `rtol` under 1e-10 acts as 1e-10.
+    algorithm, atol, breadth_first, leaf_size
+        Accepted; they affect only scikit-learn's own code.
+
+    Attributes
+    ----------
+    kde_ : parzen.KDE or None
+        The estimate, unless the metric went to scikit-learn.
+    bandwidth_ : float or ndarray
+        The bandwidth in use. One of parzen's selectors gives the matrix H beyond 1-D.
+
+    Examples
+    --------
+    >>> from parzen.sklearn import KernelDensity
+    >>> KernelDensity(bandwidth=0.5).fit([[0.0], [1.0]]).score_samples([[0.5]]).round(4)
+    array([-0.7258])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = _Base._parameter_constraints | {
+        "bandwidth": [*_Base._parameter_constraints["bandwidth"], StrOptions(_OWN_SELECTORS)]
+    }
+
+    def _norm(self) -> float | None:
+        """The metric's p, if it is a plain p-norm."""
+        options = {k: v for k, v in (self.metric_params or {}).items() if v is not None}
+        if self.metric in ("minkowski", "p") and options.keys() <= {"p"}:
+            return float(options.get("p", 2)) if options.get("p", 2) >= 1 else None
+        return (
+            None
+            if options
+            else math.inf
+            if self.metric in _NORMS_AT_INFINITY
+            else _NORMS.get(self.metric)
+        )
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "KernelDensity":
+        """Fit the estimate to the rows of X, with optional weights; y is ignored."""
+        self._validate_params()
+        vars(self).pop("tree_", None)
+        bandwidth, norm = self.bandwidth, self._norm()
+        if norm is None:
+            if bandwidth in _OWN_SELECTORS:
+                raise ValueError(
+                    f"bandwidth={bandwidth!r} needs a p-norm metric, not {self.metric!r}"
+                )
+            super().fit(X, y, sample_weight)
+            self.kde_: KDE | None = None
+            return self
+
+        X = validate_data(self, X, dtype=np.float64, copy=True)
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(
+                sample_weight, X, dtype=np.float64, ensure_non_negative=True, copy=True
+            )
+        n, d = X.shape
+        if bandwidth in ("scott", "silverman"):
+            bandwidth = (n if bandwidth == "scott" else n * (d + 2) / 4) ** (-1 / (d + 4))
+        used = bandwidth
+        if self.kernel == "tophat" and not isinstance(bandwidth, str):
+            # scikit-learn's edge is open. Beyond 1-D, distances are rounded by a few ulp.
+            used = math.nextafter(bandwidth, 0) if d == 1 else float(bandwidth) * (1 - 2**-50)
+        kernel, rtol = _KERNELS.get(self.kernel, self.kernel), min(max(self.rtol, 1e-10), 0.1)
+        self.kde_ = KDE(
+            X, used, kernel=kernel, norm=norm, weights=sample_weight, rtol=rtol, copy=False
+        )
+        self.bandwidth_ = self.kde_.bandwidth if isinstance(bandwidth, str) else bandwidth
+        self._rows = X, sample_weight
+        return self
+
+    @cached_property
+    def tree_(self) -> Any:
+        """scikit-learn's tree of the data, built only for code that asks for it."""
+        check_is_fitted(self)
+        X, weights = self._rows
+        return _Base(**self.get_params() | {"bandwidth": 1.0}).fit(X, sample_weight=weights).tree_
+
+    def score_samples(self, X: Data) -> Floats:
+        """The log density at each row of X."""
+        check_is_fitted(self)
+        if self.kde_ is None:
+            return np.asarray(super().score_samples(X))
+        return self.kde_.logpdf(validate_data(self, X, dtype=np.float64, reset=False)).ravel()
+
+    def sample(self, n_samples: int = 1, random_state: Data = None) -> Floats:
+        """Draws of shape (n_samples, d): scikit-learn's own, and for its two kernels only."""
+        check_is_fitted(self)
+        if (
+            self.kde_ is not None
+            and self.bandwidth in _OWN_SELECTORS
+            and self.kernel in ("gaussian", "tophat")
+        ):
+            seed = check_random_state(random_state).randint(2**31)
+            return self.kde_.sample(n_samples, seed).reshape(n_samples, self.kde_.d)
+        return np.asarray(super().sample(n_samples, random_state))
+
+    def __dir__(self) -> list[str]:
+        # Tools that read every attribute of an estimator should not build the tree.
+        return [name for name in super().__dir__() if name != "tree_" or name in vars(self)]
