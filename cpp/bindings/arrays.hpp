@@ -82,5 +82,6 @@ void bind_estimate(py::module_& module);
 void bind_selectors(py::module_& module);
 void bind_grid(py::module_& module);
 void bind_bandwidth(py::module_& module);
+void bind_amortized(py::module_& module);
 
 }  // namespace parzen::bindings

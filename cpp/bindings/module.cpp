@@ -8,4 +8,5 @@ PYBIND11_MODULE(PARZEN_MODULE, module) {
   bind_selectors(module);
   bind_grid(module);
   bind_bandwidth(module);
+  bind_amortized(module);
 }

@@ -84,3 +84,35 @@ def improved_sheather_jones(data: Observations, /) -> list[float]: ...
 def cross_validation_factor(
     data: Observations, reference: Floats, likelihood: bool, refine: bool, /
 ) -> float | None: ...
+
+_Layers = Sequence[tuple[NDArray[np.float32], NDArray[np.float32]]]
+
+class GlobalModel:
+    def __init__(self, layers: _Layers, limits: Sequence[Sequence[Sequence[float]]], /) -> None: ...
+    @property
+    def largest_trained_size(self) -> float: ...
+    def bandwidth(self, sample: Sample, size: float, low: float, high: float, /) -> float: ...
+
+class LocalModel:
+    def __init__(self, layers: _Layers, largest_trained_size: float, /) -> None: ...
+    def bandwidths(
+        self, sample: Sample, counts: Floats | None, size: float, low: float, high: float, /
+    ) -> Floats: ...
+
+local_feature_count: int
+largest_log_ratio: float
+
+def global_features(sample: Sample, size: float, low: float, high: float, /) -> list[float]: ...
+def local_example(
+    sample: Sample, counts: Floats | None, size: float, low: float, high: float, /
+) -> tuple[Floats, Floats, Floats, NDArray[np.float32]]: ...
+def log_scores(
+    values: Floats,
+    masses: Floats,
+    bandwidths: Floats,
+    sizes: Sequence[int],
+    bounds: Floats,
+    draws: Floats,
+    draw_shares: Floats,
+    /,
+) -> tuple[Floats, Floats]: ...
