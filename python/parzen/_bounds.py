@@ -89,7 +89,11 @@ class Bounds(tuple[Axis, ...]):
 
     @classmethod
     def checked(
-        cls, sample: Sample, bounds: Data, boundary: str | Sequence[str | None] | None
+        cls,
+        sample: Sample,
+        bounds: Data,
+        boundary: str | Sequence[str | None] | None,
+        default: str = "reflect",
     ) -> "Bounds":
         d = sample.d
         if bounds is None and boundary is None:
@@ -107,7 +111,7 @@ class Bounds(tuple[Axis, ...]):
             bounded = low > -math.inf or high < math.inf
             if kind == "periodic" and (bounded or per_axis) and high - low == math.inf:
                 raise ValueError("boundary='periodic' needs two finite bounds")
-            axes.append(Axis(low, high, str(kind or "reflect")) if bounded else Axis())
+            axes.append(Axis(low, high, str(kind or default)) if bounded else Axis())
         if any(kinds) and not any(axis.boundary for axis in axes):
             raise ValueError(f"boundary={boundary!r} needs finite bounds")
         checked = cls(axes)

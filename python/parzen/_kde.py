@@ -18,8 +18,9 @@ from ._kernel import Kernel
 from ._modes import modes
 from ._root import bandwidth_of, scales_of
 from ._sample import Sample
-from ._smoothing import select_root, with_local_factors
+from ._smoothing import select_smoothing, with_local_factors
 from ._types import Data, Floats
+from .bandwidth._amortized import default_boundary
 
 
 class KDE:
@@ -37,6 +38,7 @@ class KDE:
         A selector from `parzen.bandwidth`, by name or as a function; or h, one h per axis, or the
         matrix H. h is the Gaussian kernel's standard deviation, and a compact kernel's half-width.
         A selector's result is converted to equal smoothing for other kernels; numbers are not.
+        In 1-D a selector may give one h for each row, as "amortized-local" does.
     kernel : str
         "gaussian", "exponential", "box", "triangle", "epanechnikov", "biweight", "triweight",
         "tricube" or "cosine".
@@ -51,7 +53,7 @@ class KDE:
     boundary : str or one per axis, optional
         "reflect" (the default) folds the estimate at the bounds; "truncate" cuts it there and
         renormalises; "periodic" wraps it; "transform" estimates in log or probit coordinates,
-        where the bandwidth then applies.
+        where the bandwidth then applies. The amortized selectors default to "truncate".
     adaptive : "abramson" or (n,) array_like, optional
         Factors that multiply each row's bandwidth.
     nan_policy : {"raise", "omit"}
@@ -92,10 +94,10 @@ class KDE:
             raise ValueError(f"rtol must be at least 0 and below 1, not {rtol!r}")
         sample = Sample(data, weights, counts, nan_policy, copy)
         shape = Kernel.checked(kernel, norm, sample.d)
-        axes = Bounds.checked(sample, bounds, boundary)
+        axes = Bounds.checked(sample, bounds, boundary, default_boundary(bandwidth))
         working = sample if bounds is None else axes.working_sample(sample)
-        root = select_root(bandwidth, sample, working, shape, axes, boundary)
-        density = Density(working, root, shape, axes, None, max(float(rtol), 1e-16))
+        root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
+        density = Density(working, root, shape, axes, factors, max(float(rtol), 1e-16))
         self._density = density if adaptive is None else with_local_factors(density, adaptive)
 
     @classmethod
@@ -140,7 +142,7 @@ class KDE:
 
     @property
     def local_factors(self) -> Floats | None:
-        """Each input row's bandwidth factor (NaN if it was left out), or None without `adaptive`."""
+        """Each input row's bandwidth factor (NaN if left out), or None if all rows share one."""
         factors = self._density.factors
         return None if factors is None else self._density.sample.to_input_rows(factors.copy())
 

@@ -14,11 +14,12 @@ from ._draws import rows_at
 from ._inputs import FLOAT64, as_floats, mask_of
 from ._sample import Sample
 from ._types import DENSITY, LOG_DENSITY, Data, Floats
+from .bandwidth._amortized import global_bandwidth
 from .bandwidth._registry import RULES
 from .bandwidth._selection import covariance_root
 
 _RTOL = 1e-10
-_SELECTORS = ("sj", "isj", "lscv", "mlcv")
+_SELECTORS = ("sj", "isj", "lscv", "mlcv", "amortized")
 _DERIVED = ("covariance", "log_det")
 
 
@@ -56,8 +57,8 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         The points are the columns.
     bw_method : str, float or callable, optional
         "scott" (the default) or "silverman", with SciPy's meanings; "lscv" or "mlcv", or in 1-D
-        "sj" or "isj", from `parzen.bandwidth`; a factor for the data's standard deviations; or a
-        function of the estimator that returns one.
+        "sj", "isj" or "amortized", from `parzen.bandwidth`; a factor for the data's standard
+        deviations; or a function of the estimator that returns one.
     weights : (n,) array_like, optional
         The points' weights.
 
@@ -205,10 +206,11 @@ class gaussian_kde(scipy.stats.gaussian_kde):  # type: ignore[type-arg]
         self._compute_covariance()
 
     def _selected_factor(self, name: str) -> float:
-        if self.d > 1 and name in ("sj", "isj"):
+        if self.d > 1 and name in ("sj", "isj", "amortized"):
             raise ValueError(f"bw_method={name!r} is for 1-D data; use 'lscv' or 'mlcv'")
         sample = self._current_sample()
-        return float(RULES[name](sample)[0, 0] / covariance_root(sample)[0, 0])
+        h = global_bandwidth(sample) if name == "amortized" else RULES[name](sample)[0, 0]
+        return float(h / covariance_root(sample)[0, 0])
 
     @staticmethod
     def _check_factor(factor: Any) -> None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ._bounds import Bounds
 from ._density import Density
-from ._inputs import choose
+from ._inputs import as_floats, choose
 from ._kernel import Kernel
 from ._root import root_of
 from ._sample import Sample
 from ._types import LOG_DENSITY, Data, Floats
+from .bandwidth._amortized import LEARNED
 from .bandwidth._registry import RULES
 
 
@@ -37,24 +38,51 @@ def _call_selector(
     return selector(data, **{name: value for name, value in arguments.items() if value is not None})
 
 
-def select_root(
+def _check_positive(values: Floats, name: str, sample: Sample) -> None:
+    if not (values.min() > 0 and values.max() < math.inf):
+        row = int(np.argmin((values > 0) & (values < math.inf)))
+        raise ValueError(
+            f"{name} must be positive and finite, but row {sample.input_row(row)} has {values[row]}"
+        )
+
+
+def _root_and_factors(selected: Data, sample: Sample) -> tuple[Floats, Floats | None]:
+    """Splits a bandwidth for each row into their weighted geometric mean and factors of it."""
+    rows = len(sample.points)
+    if sample.d > 1 or np.ndim(selected) != 1 or len(selected) == 1:
+        return root_of(selected, sample.d), None
+    each = as_floats(selected, "bandwidth")
+    if len(each) != rows:
+        raise ValueError(f"a selector must give one bandwidth or {rows}, not {len(each)}")
+    _check_positive(each, "bandwidths", sample)
+    typical = math.exp(np.average(np.log(each), weights=sample.mass))
+    return root_of(typical, 1), each / typical
+
+
+def select_smoothing(
     bandwidth: Data,
     sample: Sample,
     working: Sample,
     kernel: Kernel,
     bounds: Bounds,
     boundary: str | Sequence[str | None] | None,
-) -> Floats:
-    """The root of H. Only a selector's result is converted to the kernel."""
+) -> tuple[Floats, Floats | None]:
+    """The root of H, and any local factors. Only a selector's result is converted to the kernel."""
+    factors = None
     if isinstance(bandwidth, str):
-        choose("bandwidth selector", bandwidth, tuple(RULES))
-        root = RULES[bandwidth](bounds.unrolled(working))
+        choose("bandwidth selector", bandwidth, (*RULES, *LEARNED))
+        seen = bounds.unrolled(working)
+        if bandwidth in RULES:
+            root = RULES[bandwidth](seen)
+        else:
+            root, factors = _root_and_factors(LEARNED[bandwidth](seen, bounds[0]), sample)
     elif callable(bandwidth):
         given = bounds if any(axis.boundary for axis in bounds) else None
-        root = root_of(_call_selector(bandwidth, sample, given, boundary), sample.d)
+        selected = _call_selector(bandwidth, sample, given, boundary)
+        root, factors = _root_and_factors(selected, sample)
     else:
-        return root_of(bandwidth, sample.d)
-    return root * kernel.equivalent_width()
+        return root_of(bandwidth, sample.d), None
+    return root * kernel.equivalent_width(), factors
 
 
 def _abramson(pilot: Density) -> Floats:
@@ -68,12 +96,8 @@ def _abramson(pilot: Density) -> Floats:
 def with_local_factors(pilot: Density, adaptive: Data) -> Density:
     if isinstance(adaptive, str):
         choose("adaptive rule", adaptive, ("abramson",))
-        return pilot.replace(factors=_abramson(pilot))
-    factors = pilot.sample.from_input_rows(adaptive, "adaptive")
-    if not (factors.min() > 0 and factors.max() < math.inf):
-        row = int(np.argmin((factors > 0) & (factors < math.inf)))
-        raise ValueError(
-            "adaptive factors must be positive and finite, "
-            f"but row {pilot.sample.input_row(row)} has {factors[row]}"
-        )
-    return pilot.replace(factors=factors)
+        factors = _abramson(pilot)
+    else:
+        factors = pilot.sample.from_input_rows(adaptive, "adaptive")
+        _check_positive(factors, "adaptive factors", pilot.sample)
+    return pilot.replace(factors=factors if pilot.factors is None else factors * pilot.factors)

@@ -13,7 +13,7 @@ from ._reference import scott_root, silverman_root
 from ._selection import Boundary, covariance_root, require_spread, select
 
 
-def _require_dimension(name: str, sample: Sample, most: int) -> None:
+def require_dimension(name: str, sample: Sample, most: int) -> None:
     if sample.d > most:
         covariance_root(sample)  # a transposed array is the likelier mistake
         raise ValueError(
@@ -23,7 +23,7 @@ def _require_dimension(name: str, sample: Sample, most: int) -> None:
 
 
 def sheather_jones_root(sample: Sample, direct: bool = False, quiet: bool = False) -> Floats:
-    _require_dimension("Sheather-Jones", sample, 1)
+    require_dimension("Sheather-Jones", sample, 1)
     require_spread(sample)
     h = _core.sheather_jones(observations(sample, SMOOTH), direct)
     if h is not None:
@@ -38,7 +38,7 @@ def auto_root(sample: Sample) -> Floats:
 
 
 def isj_root(sample: Sample) -> Floats:
-    _require_dimension("ISJ", sample, 2)
+    require_dimension("ISJ", sample, 2)
     require_spread(sample)
     if scales := _core.improved_sheather_jones(observations(sample, FINE)):
         return np.diag(scales)

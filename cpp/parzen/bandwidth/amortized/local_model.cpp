@@ -11,6 +11,8 @@ enum { kEmbed, kSummarise, kBroadcast, kJoin, kRefine, kOutput, kLayerCount };
 // Rows that pass through the last layers together, in cache.
 constexpr size_t kRowsAtOnce = 60;
 constexpr double kWidestSpan = 1e30;
+// Bounds this many ranges apart are as good as none.
+constexpr double kDistant = 1e6;
 
 Buffer<float> applied(const Layer& layer, const Buffer<float>& in, size_t rows,
                       Activation activation) {
@@ -76,7 +78,7 @@ void LocalModel::bandwidths(const Sample& sample, const double* counts, double s
   // estimate cannot hold bandwidths that differ by much more than kWidestSpan^2.
   const double width = bounds.high - bounds.low;
   const double least = std::max(features.typical_radius / kWidestSpan, kSmallestNormal);
-  const double most = std::min({std::isfinite(width) ? 2 * width : sites.range,
+  const double most = std::min({width < kDistant * sites.range ? 2 * width : sites.range,
                                 features.typical_radius * kWidestSpan, kLargest});
   // Past the trained sizes, bandwidths shrink as n^(-1/5), but not so as to open gaps between
   // neighbours.
