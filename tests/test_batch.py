@@ -12,17 +12,18 @@ from samples import random_options
 from scipy import stats
 
 SELECTORS = ["auto", "scott", "silverman", "sj", "isj", "lscv", "mlcv", bandwidth.scott, 0.13]
+SELECTORS += ["amortized", "amortized-local", bandwidth.amortized_local]
 
 
 @pytest.mark.filterwarnings("ignore:.*Sheather-Jones is used")
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(120))
 def test_rows_equal_the_single_estimates(seed):
     rng = np.random.default_rng([8, seed])
     lengths = [5, 60, 17, 900]
     x, options = random_options(rng, 1, sum(lengths))
-    x = x[:, 0].round(2).clip(0.01, 0.99) if seed % 4 == 0 else x[:, 0]
+    x = x[:, 0].round(2).clip(0.01, 0.99) if seed % 7 < 2 else x[:, 0]
     options |= {
-        "bandwidth": SELECTORS[seed % 9],
+        "bandwidth": SELECTORS[seed % len(SELECTORS)],
         "bounds": options["bounds"][0],
         "boundary": options["boundary"][0],
     }

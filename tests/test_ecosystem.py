@@ -44,9 +44,7 @@ def test_patching_reaches_libraries_imported_before_or_after(first):
 def test_seaborn_and_pandas_draw_the_same_curves():
     import seaborn
 
-    frame = pd.DataFrame(make("normal", 300, 2), columns=["a", "b"]).assign(
-        w=np.arange(1, 301)
-    )
+    frame = pd.DataFrame(make("normal", 300, 2), columns=["a", "b"]).assign(w=np.arange(1, 301))
 
     def curves():
         ax = new_axes()

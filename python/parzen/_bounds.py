@@ -97,11 +97,15 @@ class Bounds(tuple[Axis, ...]):
 
     @classmethod
     def checked(
-        cls, sample: Sample, bounds: Data, boundary: str | Sequence[str | None] | None
+        cls,
+        sample: Sample,
+        bounds: Data,
+        boundary: str | Sequence[str | None] | None,
+        default: str = "reflect",
     ) -> "Bounds":
         if bounds is None and boundary is None:
             return cls((_OPEN,) * sample.d)
-        axes = cls.parsed(sample.d, sample.origin, bounds, boundary)
+        axes = cls.parsed(sample.d, sample.origin, bounds, boundary, default)
         axes.check_data(sample)
         return axes
 
@@ -112,6 +116,7 @@ class Bounds(tuple[Axis, ...]):
         origin: Floats | None,
         bounds: Data,
         boundary: str | Sequence[str | None] | None,
+        default: str,
     ) -> "Bounds":
         per_axis = isinstance(boundary, list | tuple | np.ndarray)
         kinds = list(boundary or ()) if isinstance(boundary, list | tuple) else [boundary] * d
@@ -126,7 +131,7 @@ class Bounds(tuple[Axis, ...]):
             bounded = low > -math.inf or high < math.inf
             if kind == "periodic" and (bounded or per_axis) and high - low == math.inf:
                 raise ValueError("boundary='periodic' needs two finite bounds")
-            axes.append(Axis(low, high, str(kind or "reflect")) if bounded else Axis())
+            axes.append(Axis(low, high, str(kind or default)) if bounded else Axis())
         if any(kinds) and not any(axis.boundary for axis in axes):
             raise ValueError(f"boundary={boundary!r} needs finite bounds")
         return cls(axes)

@@ -5,8 +5,9 @@ from ._density import Density
 from ._inputs import checked_rtol
 from ._kernel import Kernel
 from ._sample import Sample
-from ._smoothing import select_root, with_local_factors
+from ._smoothing import select_smoothing, with_local_factors
 from ._types import Data
+from .bandwidth._amortized import default_boundary
 
 
 def fit_density(
@@ -20,8 +21,8 @@ def fit_density(
     rtol: float = 1e-10,
 ) -> Density:
     rtol, shape = checked_rtol(rtol), Kernel.checked(kernel, norm, sample.d)
-    axes = Bounds.checked(sample, bounds, boundary)
+    axes = Bounds.checked(sample, bounds, boundary, default_boundary(bandwidth))
     working = sample if bounds is None else axes.working_sample(sample)
-    root = select_root(bandwidth, sample, working, shape, axes, boundary)
-    density = Density(working, root, shape, axes, None, rtol)
+    root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
+    density = Density(working, root, shape, axes, factors, rtol)
     return density if adaptive is None else with_local_factors(density, adaptive)

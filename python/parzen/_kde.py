@@ -39,6 +39,7 @@ class KDE:
         A selector from `parzen.bandwidth`, by name or as a function; or h, one h per axis, or the
         matrix H. h is the Gaussian kernel's standard deviation, and a compact kernel's half-width.
         A selector's result is converted to equal smoothing for other kernels; numbers are not.
+        In 1-D a selector may give one h for each row, as "amortized-local" does.
     kernel : str
         "gaussian", "exponential", "box", "triangle", "epanechnikov", "biweight", "triweight",
         "tricube" or "cosine".
@@ -53,7 +54,7 @@ class KDE:
     boundary : str or one per axis, optional
         "reflect" (the default) folds the estimate at the bounds; "truncate" cuts it there and
         renormalises; "periodic" wraps it; "transform" estimates in log or probit coordinates,
-        where the bandwidth then applies.
+        where the bandwidth then applies. The amortized selectors default to "truncate".
     adaptive : "abramson" or (n,) array_like, optional
         Factors that multiply each row's bandwidth.
     nan_policy : {"raise", "omit"}

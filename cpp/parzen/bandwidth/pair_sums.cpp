@@ -95,8 +95,8 @@ void PairSums::scan(double finest) {
   Sample centred = sample_;
   centred.low[0] = centred.high[0] = typical_value(sample_, 0);
   const Mixture mixture{sample_, {}, per_cell, per_cell, 0, nullptr, 1, 0};
-  const Layer moments = cell_moments(mixture, Rows{sample_.size()}, Frame(per_cell, centred, true),
-                                     {kNodes, 1, 1}, 1);
+  const CellLayer moments = cell_moments(mixture, Rows{sample_.size()},
+                                         Frame(per_cell, centred, true), {kNodes, 1, 1}, 1);
   levels_.assign(1, {});
   Level& level = levels_[0];
   for (const CellKey& key : moments.keys) level.cells.push_back(key[0]);

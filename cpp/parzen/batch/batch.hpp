@@ -17,6 +17,11 @@ struct Groups {
   Axis axis;
 
   Sample sample(size_t group) const;
+  // The bounds that selectors see: an unrolled sample has none.
+  Interval seen_bounds() const {
+    return axis.boundary == Boundary::kPeriodic ? Interval{-kInfinity, kInfinity}
+                                                : Interval{axis.low, axis.high};
+  }
   // Calls body(group). `nanoseconds` is the cost of a group besides that of its rows.
   void for_each(double nanoseconds, const std::function<void(size_t)>& body) const;
 };

@@ -135,8 +135,8 @@ class Intake {
     for (size_t j = 0; j < Dim; ++j) {
       std::vector<double> values;
       for (const size_t row : probed) values.push_back(chunk_.points(row, j));
-      // The densest part sets the bandwidth. So heavy tails get finer windows, and later windows may
-      // not be far coarser than the first.
+      // The densest part sets the bandwidth. So heavy tails get finer windows, and later windows
+      // may not be far coarser than the first.
       const double scale = densest_scale(values);
       const bool heavy = Dim == 1 && values[values.size() - 4] - values[3] > 32 * scale;
       const double span = std::min((heavy ? 8 : 16) * scale, widest_[j]);

@@ -17,8 +17,10 @@ from .._kde import KDE
 from .._kernel import Kernel
 from .._types import Data, Floats
 from .._window import default_limits
+from ..bandwidth._amortized import default_boundary
 from ..bandwidth._line import CORE_SELECTORS
-from ..bandwidth._registry import RULES
+from ..bandwidth._networks import global_network, local_network
+from ..bandwidth._registry import SELECTOR_NAMES
 from ..bandwidth._selection import LEAST_EXCESS_SIZE
 from .keys import encoded
 from .rows import CONSTANT, OK, OUT_OF_BOUNDS, STATUSES, TOO_FEW, Kept, Rows, joined, lengths_of
@@ -122,7 +124,7 @@ class KDEBatch:
             Kernel.checked(kernel, norm, 1),
             checked_rtol(rtol),
         )
-        self._bounds = Bounds.parsed(1, rows.origin, bounds, boundary)
+        self._bounds = Bounds.parsed(1, rows.origin, bounds, boundary, default_boundary(bandwidth))
         self._weights, self._counts = (
             rows.per_row(weights, "weights"),
             rows.per_row(counts, "counts"),
@@ -159,38 +161,43 @@ class KDEBatch:
                 raise ValueError("bandwidth must be positive and finite")
             return 0
         if isinstance(bandwidth, str):
-            choose("bandwidth selector", bandwidth, tuple(RULES))
+            choose("bandwidth selector", bandwidth, SELECTOR_NAMES)
         rows.condemn(kept.sizes < 1 + LEAST_EXCESS_SIZE, TOO_FEW)
-        if not isinstance(bandwidth, str) or bandwidth not in CORE_SELECTORS:
-            self._select_one_by_one(bandwidth)
-            return 0
-        self._bandwidth, fell_back = kept.for_core().select(
-            np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), CORE_SELECTORS[bandwidth]
+        groups, sizes, fell_back = kept.groups, np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), 0
+        rows.condemn(
+            groups.total(kept.values, np.minimum) == groups.total(kept.values, np.maximum), CONSTANT
         )
+        if callable(bandwidth):
+            self._bandwidth = np.full(len(self), np.nan)
+        elif bandwidth == "amortized":
+            self._bandwidth = kept.for_core().global_bandwidths(sizes, global_network("gmm"))
+        elif bandwidth == "amortized-local":
+            self._bandwidth, self._factors = kept.geometric_split(
+                np.log(kept.for_core().local_bandwidths(sizes, local_network()))
+            )
+        else:
+            self._bandwidth, flags = kept.for_core().select(sizes, CORE_SELECTORS[bandwidth])
+            fell_back = 0 if bandwidth == "auto" else int((flags[rows.status == OK] == 1).sum())
         self._bandwidth *= self._kernel.equivalent_width()
+        if callable(bandwidth) or bandwidth == "amortized":
+            self._select_one_by_one(bandwidth)
         rows.condemn(~(self._bandwidth > 0), CONSTANT)
-        return 0 if bandwidth == "auto" else int((fell_back[rows.status == OK] == 1).sum())
+        return fell_back
 
     def _select_one_by_one(self, selector: Data) -> None:
-        groups, values = self._kept.groups, self._kept.values
-        self._rows.condemn(
-            groups.total(values, np.minimum) == groups.total(values, np.maximum), CONSTANT
-        )
-        self._bandwidth = np.full(len(self), np.nan)
-        for index in np.flatnonzero(self._rows.status == OK).tolist():
+        """For a function; and for samples larger than a network was trained on."""
+        starts = self._kept.groups.starts
+        for index in np.flatnonzero((self._rows.status == OK) & np.isnan(self._bandwidth)).tolist():
             density = self._single(index, selector)._density
             self._bandwidth[index] = density.root[0, 0]
             if density.factors is not None:
-                self._factors = np.ones(len(values)) if self._factors is None else self._factors
-                self._factors[groups.starts[index] : groups.starts[index + 1]] = density.factors
+                self._factors = np.ones(starts[-1]) if self._factors is None else self._factors
+                self._factors[starts[index] : starts[index + 1]] = density.factors
 
     def _adapt(self, adaptive: Data) -> None:
-        groups, mass = self._kept.groups, self._kept.mass
         if isinstance(adaptive, str):
             choose("adaptive rule", adaptive, ("abramson",))
-            logs, mass = self._core.row_logs(), np.ones(groups.starts[-1]) if mass is None else mass
-            means = groups.total(logs * mass) / np.maximum(groups.total(mass), 1e-300)
-            factors = np.nan_to_num(np.exp((means.repeat(groups.lengths) - logs) / 2), nan=1)
+            factors = self._kept.geometric_split(self._core.row_logs() / -2)[1]
         else:
             factors = np.asarray(self._rows.per_row(adaptive, "adaptive"))[self._kept.keep]
             if not ((factors > 0) & (factors < np.inf)).all():

@@ -147,6 +147,12 @@ class Kept:
             -np.frexp(self.groups.total(per_row, np.maximum))[1].repeat(self.groups.lengths),
         )
 
+    def geometric_split(self, logs: Floats) -> tuple[Floats, Floats]:
+        """From each row's log value: the groups' weighted geometric means, and the rows' ratios."""
+        mass = np.ones(len(logs)) if self.mass is None else self.mass
+        means = self.groups.total(logs * mass) / np.maximum(self.groups.total(mass), 1e-300)
+        return np.exp(means), np.nan_to_num(np.exp(logs - means.repeat(self.groups.lengths)), nan=1)
+
     def for_core(self) -> _core.Groups:
         return _core.Groups(self.groups.starts, self.values, self.mass, self.counts, self._axis)
 

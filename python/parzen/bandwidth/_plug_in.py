@@ -15,7 +15,7 @@ from ._reference import scott_root
 from ._selection import Boundary, covariance_root, select
 
 
-def _require_dimension(name: str, sample: Sample, most: int) -> None:
+def require_dimension(name: str, sample: Sample, most: int) -> None:
     if sample.d > most:
         covariance_root(sample)  # a transposed array is the likelier mistake
         raise ValueError(
@@ -25,7 +25,7 @@ def _require_dimension(name: str, sample: Sample, most: int) -> None:
 
 
 def sheather_jones_root(sample: Sample, name: str = "sj") -> Floats:
-    _require_dimension("Sheather-Jones", sample, 1)
+    require_dimension("Sheather-Jones", sample, 1)
     return line_root(sample, name)
 
 
@@ -36,7 +36,7 @@ def auto_root(sample: Sample) -> Floats:
 def isj_root(sample: Sample) -> Floats:
     if sample.d == 1:
         return line_root(sample, "isj")
-    _require_dimension("ISJ", sample, 2)
+    require_dimension("ISJ", sample, 2)
     fallback = scales_of(scott_root(sample))
     if not (scales := _core.improved_sheather_jones_2d(observations(sample, FINE))):
         warn_of_fallback("isj", "Scott's rule")

@@ -1,5 +1,6 @@
 """The selectors by the names that KDE takes."""
 
+from ._amortized import LEARNED
 from ._cross_validation import lscv_root, mlcv_root
 from ._plug_in import auto_root, isj_root, sheather_jones_root
 from ._reference import scott_root, silverman_root
@@ -14,4 +15,4 @@ RULES: dict[str, Rule] = {
     "lscv": lscv_root,
     "mlcv": mlcv_root,
 }
-SELECTOR_NAMES = tuple(RULES)
+SELECTOR_NAMES = (*RULES, *LEARNED)

@@ -179,7 +179,7 @@ class Band::Sweep {
   // Calls use(key, polynomial, bounds) for each key from `first` to `last`.
   template <class Use>
   void run(const CellKey* first, const CellKey* last, const Use& use, size_t axis = 0) {
-    const Layer& from = axis ? layers_[axis - 1] : band_.moments_;
+    const CellLayer& from = axis ? layers_[axis - 1] : band_.moments_;
     for (const CellKey* end = first; first < last; first = end) {
       while (end < last && (*end)[axis] == (*first)[axis]) ++end;
       if (axis + 1 == band_.dim_) {
@@ -198,7 +198,7 @@ class Band::Sweep {
  private:
   const Band& band_;
   std::vector<Translator> translators_;
-  std::vector<Layer> layers_{kMaxExpansionDim - 1};
+  std::vector<CellLayer> layers_{kMaxExpansionDim - 1};
   Buffer<double> polynomial_;
 };
 

@@ -76,7 +76,7 @@ class Band {
   const double sharpness_, far_error_;
   const std::ptrdiff_t reach_;
   const Frame frame_;
-  const Layer moments_;
+  const CellLayer moments_;
   std::vector<double> weight_before_, weight_from_;  // of each cell, in 1-D
 
   // Polynomials made for calls with few queries, which tend to come in loops.

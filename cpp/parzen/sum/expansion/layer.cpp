@@ -8,8 +8,9 @@ namespace {
 // Adds cells first .. last of `from`, moved to `target`. Channel c goes to out + c *
 // channel_stride.
 template <class Cells>
-CellBounds add_moved(const Translator& by, const Layer& from, const Cells& cell_at, size_t first,
-                     size_t last, std::int64_t target, double* out, size_t channel_stride) {
+CellBounds add_moved(const Translator& by, const CellLayer& from, const Cells& cell_at,
+                     size_t first, size_t last, std::int64_t target, double* out,
+                     size_t channel_stride) {
   const size_t size = by.mesh.coefficients(by.dim), rows = size / by.mesh.order;
   CellBounds bounds;
   for (size_t i = first; i < last; ++i) {
@@ -49,7 +50,7 @@ CellBounds add_moved(const Translator& by, const Layer& from, const Cells& cell_
 
 }  // namespace
 
-std::pair<size_t, size_t> Translator::window(const Layer& from, std::int64_t target) const {
+std::pair<size_t, size_t> Translator::window(const CellLayer& from, std::int64_t target) const {
   const auto first_from = [&](std::int64_t coordinate) {
     const auto before = [&](const CellKey& key) { return key[axis] < coordinate; };
     return size_t(std::partition_point(from.keys.begin(), from.keys.end(), before) -
@@ -58,8 +59,8 @@ std::pair<size_t, size_t> Translator::window(const Layer& from, std::int64_t tar
   return {first_from(target - reach), first_from(target + reach + 1)};
 }
 
-void Translator::to_layer(const Layer& from, std::int64_t target, const CellKey* wanted,
-                          size_t wanted_count, Layer& to) const {
+void Translator::to_layer(const CellLayer& from, std::int64_t target, const CellKey* wanted,
+                          size_t wanted_count, CellLayer& to) const {
   std::vector<std::int64_t> coordinates[kMaxExpansionDim];
   for (size_t j = axis + 1; j < dim; ++j) {
     for (size_t i = 0; i < wanted_count; ++i) coordinates[j].push_back(wanted[i][j]);
@@ -104,7 +105,7 @@ void Translator::to_layer(const Layer& from, std::int64_t target, const CellKey*
   }
 }
 
-CellBounds Translator::to_polynomial(const Layer& from, std::int64_t target,
+CellBounds Translator::to_polynomial(const CellLayer& from, std::int64_t target,
                                      double* polynomial) const {
   std::fill_n(polynomial, mesh.coefficients(dim), 0.0);
   const auto [first, last] = window(from, target);

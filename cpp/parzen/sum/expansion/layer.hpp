@@ -20,7 +20,7 @@ struct CellBounds {
 
 // Each cell has coefficients [channel][axis][axis]... Translating along an axis takes the first
 // index and appends the new one, so after the last axis they are in order again.
-struct Layer {
+struct CellLayer {
   size_t cell_size = 0;
   std::vector<CellKey> keys;  // ascending
   std::vector<CellBounds> bounds;
@@ -38,14 +38,14 @@ struct Translator {
   std::ptrdiff_t reach;
 
   // The cells of `from` within reach of `target` on the axis.
-  std::pair<size_t, size_t> window(const Layer& from, std::int64_t target) const;
+  std::pair<size_t, size_t> window(const CellLayer& from, std::int64_t target) const;
 
   // For any axis but the last. Only cells that the `wanted` keys will need are made.
-  void to_layer(const Layer& from, std::int64_t target, const CellKey* wanted, size_t wanted_count,
-                Layer& to) const;
+  void to_layer(const CellLayer& from, std::int64_t target, const CellKey* wanted,
+                size_t wanted_count, CellLayer& to) const;
 
   // For the last axis: the polynomial on one cell, with the channels summed.
-  CellBounds to_polynomial(const Layer& from, std::int64_t target, double* polynomial) const;
+  CellBounds to_polynomial(const CellLayer& from, std::int64_t target, double* polynomial) const;
 };
 
 }  // namespace parzen

@@ -57,7 +57,7 @@ class LineMoments {
     }
   }
 
-  void write(Layer& layer) {
+  void write(CellLayer& layer) {
     std::vector<std::int64_t> keys = numbers_.keys();
     std::sort(keys.begin(), keys.end());
     layer.coefficients.resize(keys.size() * Order);
@@ -100,7 +100,7 @@ class LineMoments {
 };
 
 template <size_t Order>
-void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, Layer& layer) {
+void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, CellLayer& layer) {
   const Partition cut(rows.count, 1 << 17, std::clamp<size_t>(rows.count >> 20, 8, 256));
   std::vector<LineMoments<Order>> parts(cut.parts());
   parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
@@ -166,7 +166,7 @@ void add_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Me
 
 template <size_t Order>
 void sorted_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
-                    double band_scale, Layer& layer) {
+                    double band_scale, CellLayer& layer) {
   // Crowded cells are cut into pieces, to share the work and to bound rounding.
   constexpr size_t kPiece = 128 * kBlock;
   const CellGroups groups(frame, mixture.sample.points, rows);
@@ -205,9 +205,9 @@ void sorted_moments(const Mixture& mixture, Rows rows, const Frame& frame, const
 
 }  // namespace
 
-Layer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
-                   double band_scale) {
-  Layer layer;
+CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
+                       double band_scale) {
+  CellLayer layer;
   const size_t per_channel = mesh.coefficients(mixture.dim());
   layer.cell_size = mesh.channels * per_channel;
   with_order(mesh.order, [&](auto order) {

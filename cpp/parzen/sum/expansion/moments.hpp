@@ -7,7 +7,7 @@
 namespace parzen {
 
 // With channels, `band_scale` times a row's squared sharpness must lie in (1/2, 1].
-Layer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
-                   double band_scale);
+CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
+                       double band_scale);
 
 }  // namespace parzen
