@@ -1,10 +1,11 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
+ISA ?= avx2
 BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build test lint format demo bench
+.PHONY: build test lint format demo bench sanitize dist
 
 build: .venv/built
 
@@ -28,17 +29,35 @@ demo: build
 bench: build .venv/bench
 	$(BIN)/pytest bench $(ARGS)
 
+# Tests that start other processes, or load PyTorch, would run outside the sanitizers or trip them.
+sanitize: .venv/dev
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --upgrade --target .venv/sanitized . \
+		-Cbuild-dir=build/sanitized -Cinstall.strip=false -Ccmake.define.PARZEN_INSTRUCTION_SETS=$(ISA) \
+		-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+	PARZEN_ISA=$(ISA) ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		PYTHONPATH=.venv/sanitized:$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \
+		$(BIN)/python -S -m pytest --capture=sys -k 'not (runtime or docs or dask or training or own_tests or patching)' $(ARGS)
+
+dist: .venv/dev
+	$(BIN)/pip install --quiet --group dist
+	rm -rf dist
+	$(BIN)/python -m build
+	$(BIN)/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'pip>=25.1'
 	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --no-deps --group headers
 	touch $@
 
 .venv/bench: .venv/dev
 	$(BIN)/pip install --quiet --group bench
 	touch $@
 
-.venv/built: .venv/dev CMakeLists.txt $(CPP) $(shell find python -name '*.py')
+.venv/built: .venv/dev CMakeLists.txt $(CPP) $(shell find python -name '*.py' -o -name '*.npz')
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable . \
 		-Cbuild-dir=build -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 	touch $@

@@ -16,7 +16,7 @@ Extent scan(const Table& data, size_t axis, Rows rows, double* copy_to) {
   const double* values = fetch(data, axis, rows, scratch);
   constexpr size_t kChains = 4;
   Vec low[kChains], high[kChains], zero[kChains];
-  for (size_t c = 0; c < kChains; ++c) low[c] = high[c] = load(values), zero[c] = Vec(0.0);
+  for (size_t c = 0; c < kChains; ++c) low[c] = kInfinity, high[c] = -kInfinity, zero[c] = 0.0;
   const auto take = [&](size_t c, size_t i) {
     const Vec x = load(values + i);
     low[c] = xsimd::min(low[c], x);
