@@ -199,6 +199,31 @@ def test_a_kernel_wider_than_the_interval(kernel, h, boundary):
     assert stats.kstest(kde.sample(2000, 0), kde.cdf).pvalue > 1e-4
 
 
+@pytest.mark.parametrize("boundary", ["reflect", "periodic"])
+def test_many_folded_axes(boundary):
+    """With a diagonal H, each row's kernel is a product of folded 1-D kernels."""
+    rng, n, d = np.random.default_rng(0), 70, 12
+    x, q, h = rng.random((n, d)), rng.random((5, d)), rng.uniform(0.1, 0.5, d)
+    local, counts = rng.uniform(0.5, 2, n), rng.integers(1, 3, n)
+    kde = KDE(x, h, bounds=(0, 1), boundary=boundary, adaptive=local, counts=counts)
+    lines = [
+        Brute(x[:, j], h[j], adaptive=local, bounds=[(0, 1)], boundary=[boundary]) for j in range(d)
+    ]
+
+    def kernels(points):
+        return np.exp(sum(line.log_kernels(points[:, j]) for j, line in enumerate(lines)))
+
+    assert_close(kde.pdf(q), kernels(q) @ counts / counts.sum(), 1e-12)
+    held_out = (kernels(x) * (counts - np.eye(n))).sum(axis=1) / (counts.sum() - 1)
+    assert_logs_close(kde.loo_logpdf(), np.log(held_out).astype(float), 1e-10)
+    slopes = [
+        (kernels(q + s) - kernels(q - s)) @ counts / counts.sum() / 2e-6 for s in np.eye(d) * 1e-6
+    ]
+    np.testing.assert_allclose(
+        kde.gradient(q), np.array(slopes, dtype=float).T, rtol=1e-6, atol=1e-8
+    )
+
+
 def test_outside_the_bounds():
     kde = KDE([0.2, 0.9], 0.3, bounds=(0, 1))
     np.testing.assert_array_equal(kde.pdf([-0.1, 1.1, np.inf, np.nan]), [0, 0, 0, np.nan])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,7 +119,7 @@ class Bounds(tuple[Axis, ...]):
         default: str,
     ) -> "Bounds":
         per_axis = isinstance(boundary, list | tuple | np.ndarray)
-        kinds = list(boundary or ()) if isinstance(boundary, list | tuple) else [boundary] * d
+        kinds: list[Any] = list(boundary) if per_axis else [boundary] * d  # type: ignore[arg-type]
         if len(kinds) != d:
             raise ValueError(f"boundary must be one name, or one for each of {d} axes")
         for kind in kinds:

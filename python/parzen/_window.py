@@ -57,7 +57,7 @@ def default_limits(density: Density) -> list[tuple[float, float]]:
     reach = core.reach(0.01)
     typical = 1.0
     if density.factors is not None:
-        typical = min(1.0, 2 * float(density.factors.mean() / density.factors.max()))
+        typical = min(1.0, 2 * float(np.median(density.factors) / density.factors.max()))
     limits, probes = [], None
     for j, (axis, low, high) in enumerate(
         zip(density.bounds, sample.core.low, sample.core.high, strict=True)

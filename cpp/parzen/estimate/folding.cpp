@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "parzen/estimate/product_sum.hpp"
 #include "parzen/kernels/profiles.hpp"
 #include "parzen/sum/scale.hpp"
 #include "parzen/support/buffer.hpp"
@@ -12,9 +13,8 @@ namespace {
 
 [[noreturn]] void refuse_images() {
   throw std::invalid_argument(
-      "the bandwidth is so wide for these bounds that a point has over 1,000,000 mirror or "
-      "periodic "
-      "images within the kernel's reach; use a smaller bandwidth, or boundary='truncate'");
+      "a point has over 1,000,000 mirror or periodic images within the kernel's reach; use a "
+      "smaller bandwidth, a Gaussian with one bandwidth per axis, or boundary='truncate'");
 }
 
 // Images are found and summed a part of the rows at a time, which keeps them in cache.
@@ -167,14 +167,22 @@ class Folding::Images {
 
 Folding::Folding(const Mixture& mixture, const Domain& domain, const Sums& sums)
     : mixture_(mixture), domain_(domain), sums_(sums) {
+  double typical_images = 1, per_axis_images = 0;
   for (size_t j = 0; j < domain.size(); ++j) {
     if (!domain[j].folds()) continue;
     folds_ = true;
     const double reach = mixture.kernel.reach(kEpsilon) * mixture.extent(j);
-    images_ *= 2 + 2 * reach / domain[j].length();
+    const double copies = 2 * reach / domain[j].length();
+    const double spread = mixture.sample.high[j] - mixture.sample.low[j];
+    images_ *= 2 + copies;
+    typical_images *= 1 + (domain[j].repeats() ? copies : reach / (reach + spread));
+    per_axis_images += 3 + copies;
   }
-  // Narrow kernels have few images near any one point, however many axes fold.
-  if (images_ / std::exp2(double(domain.size())) > kMostImages) refuse_images();
+  // A fast route for each of many images can still beat one slow pass over every pair.
+  const double routes_gain = domain.size() <= 3 ? 1 + double(mixture.sample.size()) / 300 : 1;
+  by_products_ = mixture.kernel.is_normal() && mixture.whitening.diagonal() &&
+                 typical_images > 4 * per_axis_images * routes_gain;
+  if ((by_products_ ? per_axis_images : typical_images) > kMostImages) refuse_images();
 }
 
 double Folding::last_relevant(size_t axis) const {
@@ -218,11 +226,18 @@ void Folding::add_images(const DensityRequest& request, const Unbounded& unbound
 
 void Folding::evaluate(const DensityRequest& request) const {
   if (!folds_) return sums_.evaluate(request);
-  evaluate(request, [&](const DensityRequest& part) { sums_.evaluate(part); });
+  if (by_products_)
+    return sum_folded_products(*this, mixture_, domain_, sums_.scales(), request, false);
+  fold(request, [&](const DensityRequest& part) { sums_.evaluate(part); });
 }
 
-void Folding::evaluate(const DensityRequest& request, const Unbounded& unbounded) const {
-  if (!folds_) return unbounded(request);
+void Folding::evaluate_skipped(const DensityRequest& request, const Unbounded& unbounded) const {
+  if (by_products_)
+    return sum_folded_products(*this, mixture_, domain_, sums_.scales(), request, true);
+  folds_ ? fold(request, unbounded) : unbounded(request);
+}
+
+void Folding::fold(const DensityRequest& request, const Unbounded& unbounded) const {
   DensityRequest part = request;
   part.tolerance /= 2;
   std::vector<RowIndex> extreme;
@@ -230,7 +245,7 @@ void Folding::evaluate(const DensityRequest& request, const Unbounded& unbounded
     // Adding logarithms is slow, so it is kept for densities that a double cannot hold.
     DensityRequest plain = request;
     plain.quantity = Quantity::kDensity;
-    evaluate(plain, unbounded);
+    fold(plain, unbounded);
     for (size_t at = 0; at < request.rows.count; at += kBlock) {
       const Rows block = request.rows.slice(at, kBlock);
       double scratch[kBlock], logs[kBlock];
@@ -306,17 +321,22 @@ void Folding::sum_copies(const MassRequest& request) const {
   for (size_t i = 0; i < count; ++i) request.out[request.rows[i]] = total[i];
 }
 
-std::vector<Interval> Folding::unfold(size_t axis, Interval interval) const {
+long Folding::last_copy(size_t axis) const {
   const Axis& along = domain_[axis];
-  if (along.folds() && interval.low <= along.low && interval.high >= along.high) {
-    return {{-kInfinity, kInfinity}};
-  }
   // A conditional's sources may lie outside the bounds.
   const double overhang = std::max(
       {0.0, along.low - mixture_.sample.low[axis], mixture_.sample.high[axis] - along.high});
   const double reach = mixture_.kernel.reach(kEpsilon) * mixture_.extent(axis) + overhang;
   if (along.repeats() && reach / along.length() > kMostImages) refuse_images();
-  const long last = along.repeats() ? 2 + long(reach / along.length()) : 1;
+  return along.repeats() ? 2 + long(reach / along.length()) : 1;
+}
+
+std::vector<Interval> Folding::unfold(size_t axis, Interval interval) const {
+  const Axis& along = domain_[axis];
+  if (along.folds() && interval.low <= along.low && interval.high >= along.high) {
+    return {{-kInfinity, kInfinity}};
+  }
+  const long last = last_copy(axis);
   std::vector<Interval> images;
   for (long copy = -last; copy <= last; ++copy) {
     if (along.has_copy(copy)) images.push_back(along.image(interval, copy));

@@ -20,16 +20,20 @@ class Folding {
 
   // The points must lie in the domain.
   void evaluate(const DensityRequest& request) const;
-  void evaluate(const DensityRequest& request, const Unbounded& unbounded) const;
+  // Only the term that each row would skip, which `unbounded` gives for one image.
+  void evaluate_skipped(const DensityRequest& request, const Unbounded& unbounded) const;
   // So must the intervals' ends; a null end is the domain's.
   void evaluate(const MassRequest& request) const;
 
+  // Copies of an axis beyond this one, either way, add nothing.
+  long last_copy(size_t axis) const;
   // The intervals of an unbounded axis whose mass folds into `interval`.
   std::vector<Interval> unfold(size_t axis, Interval interval) const;
 
  private:
   class Images;
 
+  void fold(const DensityRequest& request, const Unbounded& unbounded) const;
   void add_images(const DensityRequest& request, const Unbounded& unbounded) const;
   void sum_copies(const MassRequest& request) const;
   // Past this distance from a bound, in data units, copies of an axis add nothing to a product
@@ -39,7 +43,7 @@ class Folding {
   const Mixture& mixture_;
   const Domain& domain_;
   const Sums& sums_;
-  bool folds_ = false;
+  bool folds_ = false, by_products_ = false;
   double images_ = 1;  // about how many a point has within reach
 };
 

@@ -64,9 +64,9 @@ void leave_one_out(const Estimate& estimate, const double* counts, double* out) 
   std::iota(rows.begin(), rows.end(), 0);
   Buffer<double> own(n);
   const auto find_own = [&](Rows chosen, Quantity quantity) {
-    folding.evaluate({mixture.sample.points, chosen, quantity, mixture.rtol / 8, own.data(),
-                      nullptr, rows.data()},
-                     [&](const DensityRequest& request) { own_terms(estimate, request); });
+    folding.evaluate_skipped({mixture.sample.points, chosen, quantity, mixture.rtol / 8, own.data(),
+                              nullptr, rows.data()},
+                             [&](const DensityRequest& request) { own_terms(estimate, request); });
   };
   folding.evaluate({mixture.sample.points, Rows{n}, Quantity::kDensity, mixture.rtol / 4, out});
   find_own(Rows{n}, Quantity::kDensity);

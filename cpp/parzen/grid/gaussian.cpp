@@ -202,7 +202,9 @@ class GaussianConvolution final : public GridFiller {
       lines *= nodes;
       plane /= double(lattice.size[j]);
       cost += lines * (costs::kReadNode + 1.5 * plane * taps * costs::kTap);
-      if (job_.dim() > 1 || job_.axes[j].slopes) cost += nodes * taps * costs::kWeight;
+      const bool shares = job_.dim() == 1 && !job_.axes[j].slopes && nodes > 1;
+      cost += (shares ? std::min(nodes, lattice.step[j] / node_spacing(j)) : nodes) * taps *
+              costs::kWeight;
     }
     return cost;
   }
