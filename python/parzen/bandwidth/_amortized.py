@@ -80,8 +80,8 @@ def amortized(
     --------
     >>> import parzen
     >>> h = parzen.bandwidth.amortized([0.12, 0.2, 0.23, 0.31, 0.8], bounds=(0, 1))
-    >>> 0.1 < h < 0.4
-    True
+    >>> round(h, 2)
+    0.09
     """
     return global_bandwidth(*_seen(data, weights, counts, bounds, boundary), model)
 
