@@ -1,4 +1,4 @@
-"""Checks an installed copy by running the README's examples. It needs only parzen's dependencies."""
+"""Checks an installed copy by running the README's examples, with no test dependencies."""
 
 from pathlib import Path
 

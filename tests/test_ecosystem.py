@@ -32,7 +32,8 @@ def test_patching_reaches_libraries_imported_before_or_after(first):
             import seaborn
             with parzen.patch_scipy():
                 pass
-            assert seaborn._statistics.gaussian_kde is scipy.stats.gaussian_kde is parzen.gaussian_kde
+            assert seaborn._statistics.gaussian_kde is parzen.gaussian_kde
+            assert scipy.stats.gaussian_kde is parzen.gaussian_kde
         assert seaborn._statistics.gaussian_kde is scipy.stats.gaussian_kde is theirs
         assert parzen.gaussian_kde is not theirs
         parzen.patch_scipy()

@@ -33,7 +33,7 @@ def _restore(ours_before: set[str]) -> None:
 
 
 def patch_scipy() -> AbstractContextManager[object]:
-    """Make seaborn, pandas and other callers of `scipy.stats.gaussian_kde` get `parzen.gaussian_kde`.
+    """Make seaborn, pandas and other callers of `scipy.stats.gaussian_kde` get parzen's.
 
     It takes effect at once, whether they were imported before or are imported after. Used as a
     context manager, it undoes itself on leaving.
