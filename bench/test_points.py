@@ -152,7 +152,9 @@ def test_growth(race, report, d):
     )
 
 
-def test_import(race):
+def test_import(race, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # installing compiles NumPy's
+
     def importing(name):
         return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
 

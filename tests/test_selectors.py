@@ -127,6 +127,12 @@ def test_isj_is_near_the_optimum_for_normal_data(scale):
     assert bandwidth.isj(x) == pytest.approx((4 / 3e5) ** 0.2 * scale, rel=0.1)
 
 
+@pytest.mark.parametrize("shape", ["normal", "cauchy", "lognormal", "clustered", "outlier"])
+def test_isj_of_a_large_sample_does_not_depend_on_the_rows_it_starts_from(shape):
+    x = make(shape, 10**5)[:, 0]
+    assert bandwidth.isj(np.sort(x)) == pytest.approx(bandwidth.isj(x), rel=1e-6)
+
+
 def test_isj_in_2d_is_near_the_optimum_despite_an_outlier():
     x = np.r_[make("normal", 10**5, 2), [[1e9, 0]]] * [1, 300]
     found = bandwidth.isj(x)

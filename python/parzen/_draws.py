@@ -1,5 +1,7 @@
 """Random draws from an estimate: a row, plus an offset drawn from its kernel."""
 
+from __future__ import annotations  # so that numpy.random loads on first use
+
 import math
 from collections.abc import Callable
 

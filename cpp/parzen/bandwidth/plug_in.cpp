@@ -32,9 +32,9 @@ std::optional<double> sheather_jones(const Observations& data, bool direct_plug_
 }
 
 std::optional<double> improved_sheather_jones(const Observations& data) {
-  const double n = data.size, scale = robust_scale(data, 0, 1.349), step = data.steps[0] / scale;
+  const double n = data.size, scale = rough_scale(data), step = data.steps[0] / scale;
   const double usual = std::pow(n, -0.2);
-  PairSums sums(data.sample, scale, usual / 8, 60);
+  PairSums sums(data.sample, scale, 1.4 * usual / 8, 60);
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
   const Curve map = [&](double h) {
     double time = h * h, roughness = 0;

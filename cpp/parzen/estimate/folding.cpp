@@ -180,7 +180,7 @@ Folding::Folding(const Mixture& mixture, const Domain& domain, const Sums& sums)
   }
   // A fast route for each of many images can still beat one slow pass over every pair.
   const double routes_gain = domain.size() <= 3 ? 1 + double(mixture.sample.size()) / 300 : 1;
-  by_products_ = mixture.kernel.is_normal() && mixture.whitening.diagonal() &&
+  by_products_ = folds_ && mixture.kernel.is_normal() && mixture.whitening.diagonal() &&
                  typical_images > 4 * per_axis_images * routes_gain;
   if ((by_products_ ? per_axis_images : typical_images) > kMostImages) refuse_images();
 }

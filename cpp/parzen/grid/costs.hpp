@@ -27,6 +27,9 @@ constexpr double kConvolution = 3000;
 
 // Stamping: each point, and each row of nodes that it reaches.
 constexpr double kStampPoint = 6, kStampRow = 0.3;
+// A node, relative to a pair in a sum: in 1-D, where stamps wait for those they overlap, and
+// beyond.
+constexpr double kStampNode[] = {1.5, 0.6};
 
 // Sums at each node: per point, per node, and the most that a node's pairs can cost in 1-D and 2-D.
 constexpr double kSumsPoint = 30, kSumsNode = 60, kSumsNodeAtMost[] = {250, 4000}, kSumsCall = 4e4;

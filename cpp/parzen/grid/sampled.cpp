@@ -196,10 +196,10 @@ class SampledConvolution final : public GridFiller {
 
   static void convolve_directly(Stencil& stencil, const Lattice& lattice,
                                 const Buffer<double>& cells, double* to) {
-    for (size_t cell = 0, size = size_t(lattice.cells()); cell < size; ++cell) {
+    for (size_t cell = 0, taps = 0, size = size_t(lattice.cells()); cell < size; ++cell) {
       if (cells[cell] == 0) continue;
       add_stencil(stencil, lattice, &cell, cells[cell], to);
-      checkpoint();
+      if ((taps += stencil.values.size()) > 1 << 16) taps = 0, checkpoint();
     }
   }
 

@@ -178,7 +178,8 @@ class Stamping final : public GridFiller {
     const Footprint each = footprint(job);
     cost_each_ = costs::kStampPoint +
                  each.rows * (costs::kStampRow + round_up(size_t(each.length) + 1, kLanes) *
-                                                     costs::pair(job.mixture) * 0.6);
+                                                     costs::pair(job.mixture) *
+                                                     costs::kStampNode[job.dim() > 1]);
     depth_ = size_t(each.depth) + 1;
     cost_ =
         costs::kConvolution + cost_each_ * each.points + 0.2 * double(job.mixture.sample.size());

@@ -22,7 +22,9 @@ inline double pair(const Mixture& mixture) {
 constexpr double kMassPair = 1.0 * kNarrowness;
 // Up to here, looking for a better route than the direct one costs more than it could save.
 constexpr double kNotWorthPlanning = 20e3;
-constexpr double kNotWorthPlanningOnceBuilt = 250;
+// The same once routes are built: for each query, and in 1-D for the call, which may be the only
+// one.
+constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 2500;
 // Any call to an expansion.
 constexpr double kExpansionCall = 500;
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
@@ -32,6 +34,9 @@ constexpr size_t kManyQueries = 1000;
 constexpr double kSplit = 0.75, kSplitPerAxis = 0.3;
 // A pair in a leaf, relative to a direct one: for packets, and for single queries.
 constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 3, kScatteredOverhead = 1.6;
+// Scattered queries each fetch their own sources, which past this many coordinates are out of
+// cache.
+constexpr double kUncachedOverhead = 1.5, kCachedCoordinates = 2e6;
 // Finding a query's first leaf: in a packet, and alone.
 constexpr double kDescent = 25, kSingleDescent = 1200;
 // How far a box reaches past the ball that holds as many points, per axis.

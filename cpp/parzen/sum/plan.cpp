@@ -125,8 +125,11 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
   }
   if (!with_build) {
     // Several scattered queries still fill the direct route's packets, but not the tree's.
-    const double overhead =
-        costs::kSingleLeafOverhead * (m >= Packet::kQueries / 2 ? costs::kScatteredOverhead : 1);
+    double overhead = costs::kSingleLeafOverhead;
+    if (m >= Packet::kQueries / 2) {
+      overhead *= costs::kScatteredOverhead;
+      if (n * double(dim) > costs::kCachedCoordinates) overhead *= costs::kUncachedOverhead;
+    }
     return m * (costs::kSingleDescent + met * work.pair_cost * overhead);
   }
   return sorting(n, 40) + sorting(m, 10) +
@@ -139,11 +142,11 @@ Route Plan::choose(const Workload& work) const {
   const double m = double(work.rows.count);
   const bool with_build = work.rows.count >= costs::kManyQueries;
   const double per_query = double(mixture_.sample.size()) * work.pair_cost, direct = m * per_query;
-  if (mixture_.rtol < kLeastApproximateRtol ||
-      (with_build ? direct < costs::kNotWorthPlanning
-                  : per_query < costs::kNotWorthPlanningOnceBuilt)) {
-    return Route::kDirect;
-  }
+  const bool is_small = with_build
+                            ? direct < costs::kNotWorthPlanning
+                            : per_query < costs::kNotWorthPlanningOnceBuilt &&
+                                  (mixture_.dim() > 1 || direct < costs::kNotWorthPlanningLine);
+  if (mixture_.rtol < kLeastApproximateRtol || is_small) return Route::kDirect;
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
     // In a loop of small calls, 2-D polynomials are kept from one call to the next.
