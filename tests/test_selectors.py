@@ -133,6 +133,14 @@ def test_isj_of_a_large_sample_does_not_depend_on_the_rows_it_starts_from(shape)
     assert bandwidth.isj(np.sort(x)) == pytest.approx(bandwidth.isj(x), rel=1e-6)
 
 
+@pytest.mark.parametrize("teeth", [60, 100, 140, 200])
+def test_isj_picks_the_same_of_several_roots_in_any_order(teeth):
+    rng = default_rng(0)
+    x = np.round(rng.normal(size=10**5) * teeth) + rng.normal(0, 0.25, 10**5)
+    found = [bandwidth.isj(rng.permutation(x)) for _ in range(6)]
+    assert found == pytest.approx([found[0]] * 6, rel=1e-5)
+
+
 def test_isj_in_2d_is_near_the_optimum_despite_an_outlier():
     x = np.r_[make("normal", 10**5, 2), [[1e9, 0]]] * [1, 300]
     found = bandwidth.isj(x)

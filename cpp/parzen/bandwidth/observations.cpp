@@ -14,15 +14,15 @@ double robust_scale(const Observations& data, size_t axis, double divisor) {
   return spread > 0 && spread < deviation ? spread : deviation;
 }
 
-double rough_scale(const Observations& data) {
-  constexpr size_t kProbes = 1024;
-  const size_t n = data.sample.size();
-  if (n < 32 * kProbes || data.sample.weights) return robust_scale(data, 0, 1.349);
-  double probes[kProbes];
-  for (size_t k = 0; k < kProbes; ++k) probes[k] = data.sample.points(probe_row(k, n), 0);
-  const double spread =
-      interquartile_range(Sample(Table::packed(probes, kProbes), nullptr), 0, kProbes);
-  return spread > 0 && std::isfinite(spread) ? spread / 1.349 : robust_scale(data, 0, 1.349);
+Interval bracket_quartile_range(const Sample& sample) {
+  constexpr size_t kProbes = 4096;
+  constexpr double kMargin = 0.035;  // five standard errors of a quartile's share
+  std::vector<double> probes(kProbes);
+  for (size_t k = 0; k < kProbes; ++k) probes[k] = sample.points(probe_row(k, sample.size()), 0);
+  const auto at = sample_quantiles(
+      Sample(Table::packed(probes.data(), kProbes), nullptr), 0, kProbes,
+      {0.25 - kMargin, 0.25 + kMargin, 0.75 - kMargin, 0.75 + kMargin}, typical_value(sample, 0));
+  return {at[2] - at[1], at[3] - at[0]};
 }
 
 double rule_of_thumb(const Observations& data) {

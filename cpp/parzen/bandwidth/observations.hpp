@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "parzen/support/interval.hpp"
 #include "parzen/support/sample.hpp"
 
 namespace parzen {
@@ -27,8 +28,8 @@ struct Observations {
 
 // 1-D: min(sd, IQR / divisor), or sd if the IQR is 0.
 double robust_scale(const Observations& data, size_t axis, double divisor);
-// Near the scale of 1-D data, from a few rows if there are many: enough to start a search.
-double rough_scale(const Observations& data);
+// Bounds, from a few rows, that all but surely hold the IQR of an unweighted 1-D sample.
+Interval bracket_quartile_range(const Sample& sample);
 // Silverman's rule of thumb for one axis.
 double rule_of_thumb(const Observations& data);
 

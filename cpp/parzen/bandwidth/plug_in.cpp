@@ -3,6 +3,7 @@
 #include "parzen/bandwidth/plug_in.hpp"
 
 #include "parzen/bandwidth/pair_sums.hpp"
+#include "parzen/bandwidth/quartiles.hpp"
 #include "parzen/bandwidth/search.hpp"
 
 namespace parzen {
@@ -31,8 +32,12 @@ std::optional<double> sheather_jones(const Observations& data, bool direct_plug_
   return std::max(*h, step / 2) * scale;
 }
 
-std::optional<double> improved_sheather_jones(const Observations& data) {
-  const double n = data.size, scale = rough_scale(data), step = data.steps[0] / scale;
+namespace {
+
+// The search starts in proportion to `scale`. It gives up if a scale up to `slack` times larger
+// could lead to another root.
+std::optional<double> diffusion_root(const Observations& data, double scale, double slack) {
+  const double n = data.size, step = data.steps[0] / scale;
   const double usual = std::pow(n, -0.2);
   PairSums sums(data.sample, scale, 1.4 * usual / 8, 60);
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
@@ -48,6 +53,7 @@ std::optional<double> improved_sheather_jones(const Observations& data) {
   // Far below the gaps between points the map is about 1.9 h, so a low enough start is under every
   // root. One near the sample's whole range says only that the sample is too small.
   double start = usual / 8;
+  if (slack > 1 && !(map(start) > slack * start)) return std::nullopt;  // the map is increasing
   for (int tries = 0; tries < 20 && !(map(start) > start); ++tries) start /= 4;
   if (data.heaped) start = sheather_jones(data, false).value_or(start * scale) / scale;
   const double half_range = Interval{data.sample.low[0], data.sample.high[0]}.half_width() / scale;
@@ -55,6 +61,21 @@ std::optional<double> improved_sheather_jones(const Observations& data) {
   const std::optional<double> h = fixed_point(map, start, {least, std::min(half_range, 1e15)});
   if (!h) return std::nullopt;
   return std::max(*h, step / 2) * scale;
+}
+
+}  // namespace
+
+std::optional<double> improved_sheather_jones(const Observations& data) {
+  if (data.sample.size() >= 1 << 16 && !data.sample.weights) {
+    // Exact quartiles would take a third of the time, and rarely change the root.
+    const auto [low, high] = bracket_quartile_range(data.sample);
+    const bool is_tight = low < high && high < 2 * low;
+    if (const auto h = is_tight ? diffusion_root(data, low / 1.349, high / low) : std::nullopt)
+      return h;
+    const double exact = interquartile_range(data.sample, 0, data.size);
+    if (exact > 0 && exact < kInfinity) return diffusion_root(data, exact / 1.349, 1);
+  }
+  return diffusion_root(data, robust_scale(data, 0, 1.349), 1);
 }
 
 }  // namespace parzen
