@@ -73,7 +73,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "KernelDensity":
         """Fit the estimate to the rows of X, with optional weights; y is ignored."""
         self._validate_params()
-        vars(self).pop("tree_", None)
+        self.__dict__.pop("tree_", None)
         bandwidth, norm = self.bandwidth, self._norm()
         if norm is None:
             if bandwidth in _OWN_SELECTORS:
@@ -96,7 +96,8 @@ class KernelDensity(_Base):  # type: ignore[misc]
         if self.kernel == "tophat" and not isinstance(bandwidth, str):
             # scikit-learn's edge is open. Beyond 1-D, distances are rounded by a few ulp.
             used = math.nextafter(bandwidth, 0) if d == 1 else float(bandwidth) * (1 - 2**-50)
-        kernel, rtol = _KERNELS.get(self.kernel, self.kernel), min(max(self.rtol, 1e-10), 0.1)
+        kernel = str(_KERNELS.get(self.kernel, self.kernel))
+        rtol = min(max(self.rtol, 1e-10), 0.1)
         self.kde_ = KDE(
             X, used, kernel=kernel, norm=norm, weights=sample_weight, rtol=rtol, copy=False
         )
