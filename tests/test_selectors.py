@@ -133,6 +133,15 @@ def test_isj_of_a_large_sample_does_not_depend_on_the_rows_it_starts_from(shape)
     assert bandwidth.isj(np.sort(x)) == pytest.approx(bandwidth.isj(x), rel=1e-6)
 
 
+@pytest.mark.parametrize("selector", PLUG_IN)
+@pytest.mark.parametrize("shape", ["normal", "cauchy", "uniform", "sorted", "outlier", "lognormal"])
+@pytest.mark.parametrize(("n", "scale"), [(2**15, 1e-200), (100_003, 1), (10**6, 1e200)])
+def test_condensing_a_large_sample_changes_nothing(n, scale, shape, selector):
+    """Weighted rows are never condensed."""
+    x = (make(shape, n) + 100) * scale
+    assert selector(x) == pytest.approx(selector(x, weights=np.ones(n)), rel=1e-6, abs=0)
+
+
 @pytest.mark.parametrize("teeth", [60, 100, 140, 200])
 def test_isj_picks_the_same_of_several_roots_in_any_order(teeth):
     rng = default_rng(0)

@@ -3,7 +3,6 @@
 
 #include <optional>
 
-#include "parzen/support/interval.hpp"
 #include "parzen/support/sample.hpp"
 
 namespace parzen {
@@ -28,8 +27,6 @@ struct Observations {
 
 // 1-D: min(sd, IQR / divisor), or sd if the IQR is 0.
 double robust_scale(const Observations& data, size_t axis, double divisor);
-// Bounds, from a few rows, that all but surely hold the IQR of an unweighted 1-D sample.
-Interval bracket_quartile_range(const Sample& sample);
 // Silverman's rule of thumb for one axis.
 double rule_of_thumb(const Observations& data);
 

@@ -10,7 +10,7 @@
 namespace parzen {
 
 // A small sample lists its pairs' distances. A large one is reduced to 8 Chebyshev nodes in each
-// occupied cell; the pairs of nodes up to 34 cells apart then stand in for the pairs of points, for
+// occupied cell; the pairs of nodes up to 36 cells apart then stand in for the pairs of points, for
 // widths of 2 to 4 cells. Each doubling of the width merges cells in twos.
 class PairSums {
  public:
@@ -34,13 +34,13 @@ class PairSums {
   struct Level {
     std::vector<std::int64_t> cells;
     Buffer<double> node_weights;
-    Distances distances;  // in cells; empty until first used
+    Buffer<double> pair_weights;  // at each distance between nodes; empty until first used
   };
 
   void list_pairs();
   void scan(double finest);
   Level coarsen(const Level& fine) const;
-  static Distances pair_nodes(const Level& level);
+  static Buffer<double> pair_nodes(const Level& level);
 
   const Sample& sample_;
   const double unit_;

@@ -2,14 +2,16 @@
 // (2010).
 #include "parzen/bandwidth/plug_in.hpp"
 
+#include "parzen/bandwidth/condensed.hpp"
 #include "parzen/bandwidth/pair_sums.hpp"
-#include "parzen/bandwidth/quartiles.hpp"
 #include "parzen/bandwidth/search.hpp"
 
 namespace parzen {
+namespace {
 
-std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in) {
-  const double n = data.size, scale = robust_scale(data, 0, 1.349), step = data.steps[0] / scale;
+std::optional<double> sheather_jones_at(const Observations& data, double scale,
+                                        bool direct_plug_in) {
+  const double n = data.size, step = data.steps[0] / scale;
   const double a = 1.24 * std::pow(n, -1.0 / 7), b = 1.23 * std::pow(n, -1.0 / 9);
   PairSums sums(data.sample, scale, a / 5, 8);
   const auto roughness = [&](size_t order, double width) {
@@ -32,12 +34,9 @@ std::optional<double> sheather_jones(const Observations& data, bool direct_plug_
   return std::max(*h, step / 2) * scale;
 }
 
-namespace {
-
-// The search starts in proportion to `scale`. It gives up if a scale up to `slack` times larger
-// could lead to another root.
-std::optional<double> diffusion_root(const Observations& data, double scale, double slack) {
-  const double n = data.size, step = data.steps[0] / scale;
+// Gives up where the search would have to start below `least_start`.
+std::optional<double> diffusion_root(const Observations& data, double least_start) {
+  const double n = data.size, scale = robust_scale(data, 0, 1.349), step = data.steps[0] / scale;
   const double usual = std::pow(n, -0.2);
   PairSums sums(data.sample, scale, 1.4 * usual / 8, 60);
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
@@ -53,8 +52,13 @@ std::optional<double> diffusion_root(const Observations& data, double scale, dou
   // Far below the gaps between points the map is about 1.9 h, so a low enough start is under every
   // root. One near the sample's whole range says only that the sample is too small.
   double start = usual / 8;
-  if (slack > 1 && !(map(start) > slack * start)) return std::nullopt;  // the map is increasing
-  for (int tries = 0; tries < 20 && !(map(start) > start); ++tries) start /= 4;
+  for (int tries = 0; tries < 20; ++tries, start /= 4) {
+    if (start * scale < least_start) return std::nullopt;
+    if (const double next = map(start); next > start) {
+      start = next;  // the map is increasing, so this passes no root
+      break;
+    }
+  }
   if (data.heaped) start = sheather_jones(data, false).value_or(start * scale) / scale;
   const double half_range = Interval{data.sample.low[0], data.sample.high[0]}.half_width() / scale;
   const double least = data.heaped ? start * Observations::kLeastHeapedShare : 1e-15;
@@ -65,17 +69,20 @@ std::optional<double> diffusion_root(const Observations& data, double scale, dou
 
 }  // namespace
 
+std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in) {
+  const double scale = robust_scale(data, 0, 1.349);
+  const auto solve = [&](const Observations& rows, double) {
+    return sheather_jones_at(rows, scale, direct_plug_in);
+  };
+  const std::optional<double> h = solve_condensed(data, solve);
+  return h ? h : solve(data, 0);
+}
+
 std::optional<double> improved_sheather_jones(const Observations& data) {
-  if (data.sample.size() >= 1 << 16 && !data.sample.weights) {
-    // Exact quartiles would take a third of the time, and rarely change the root.
-    const auto [low, high] = bracket_quartile_range(data.sample);
-    const bool is_tight = low < high && high < 2 * low;
-    if (const auto h = is_tight ? diffusion_root(data, low / 1.349, high / low) : std::nullopt)
-      return h;
-    const double exact = interquartile_range(data.sample, 0, data.size);
-    if (exact > 0 && exact < kInfinity) return diffusion_root(data, exact / 1.349, 1);
-  }
-  return diffusion_root(data, robust_scale(data, 0, 1.349), 1);
+  // The first steps need not be accurate, and two cells are enough to tell the way.
+  const std::optional<double> h = solve_condensed(
+      data, [](const Observations& rows, double cell) { return diffusion_root(rows, 2 * cell); });
+  return h ? h : diffusion_root(data, 0);
 }
 
 }  // namespace parzen

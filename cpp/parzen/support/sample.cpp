@@ -49,7 +49,7 @@ Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
   const size_t n = data.rows, d = data.dim;
   const Partition cut(n, 1 << 18, 64);
   std::vector<Extent> extents(cut.parts() * d);
-  parallel_for(cut.parts(), 0.25 * double(n * d), [&](size_t part) {
+  parallel_for(cut.parts(), 0.35 * double(n * d), [&](size_t part) {
     for (size_t begin = cut.begin(part); begin < cut.end(part); begin += 16 * kBlock) {
       const Rows rows = Rows{cut.end(part)}.slice(begin, 16 * kBlock);
       for (size_t axis = 0; axis < d; ++axis) {

@@ -31,11 +31,9 @@ class LineMoments {
       double weights[kBlock];
       fetch_weights(mixture.sample.weights, block, weights);
       const size_t padded = round_up(block.count, kLanes);
+      make_room(padded);
       RowIndex cells[kBlock];
-      for (size_t i = 0; i < padded; ++i) {
-        const RowIndex cell = cells[i] = number(located.cell[0][i]);
-        if (++pending_[cell] == 0) settle(cell);
-      }
+      for (size_t i = 0; i < padded; ++i) cells[i] = number_for_a_term(located.cell[0][i]);
       double* recent = recent_.data();
       for (size_t i = 0; i < padded; i += kLanes) {
         for_each_point_basis<Order>(load(located.place[0] + i), load(weights + i),
@@ -44,71 +42,89 @@ class LineMoments {
                                       store(to, load(to) + terms);
                                     });
       }
+      if (at % (1 << 18) == (1 << 18) - kBlock) checkpoint();
     }
-    for (RowIndex cell = 0; cell < pending_.size(); ++cell) settle(cell);
   }
 
   void merge(const LineMoments& other) {
-    for (size_t from = 0; from < other.pending_.size(); ++from) {
-      const RowIndex cell = number(other.numbers_.keys()[from]);
-      for (size_t v = 0; v < kRow; ++v) {
-        settled_[cell * kRow + v].add(other.settled_[from * kRow + v].total);
-      }
+    for (RowIndex from = 0; from < other.numbers_.keys().size(); ++from) {
+      make_room(1);
+      double* to = &recent_[number_for_a_term(other.numbers_.keys()[from]) * Order];
+      for (size_t k = 0; k < Order; k += kLanes) store(to + k, load(to + k) + other.total(from, k));
     }
   }
 
-  void write(CellLayer& layer) {
-    std::vector<std::int64_t> keys = numbers_.keys();
-    std::sort(keys.begin(), keys.end());
-    layer.coefficients.resize(keys.size() * Order);
-    for (const std::int64_t key : keys) {
-      const RowIndex cell = number(key);
-      for (size_t v = 0; v < kRow; ++v) {
-        store(layer.of(layer.keys.size()) + v * kLanes, settled_[cell * kRow + v].total);
-      }
+  void write(CellLayer& layer) const {
+    std::vector<std::pair<std::int64_t, RowIndex>> cells;
+    cells.reserve(numbers_.keys().size());
+    for (const std::int64_t key : numbers_.keys()) cells.emplace_back(key, RowIndex(cells.size()));
+    const auto by_key = [](const auto& a, const auto& b) { return a.first < b.first; };
+    if (!std::is_sorted(cells.begin(), cells.end())) std::sort(cells.begin(), cells.end(), by_key);
+    layer.coefficients.resize(cells.size() * Order);
+    layer.keys.reserve(cells.size());
+    for (const auto& [key, cell] : cells) {
+      for (size_t k = 0; k < Order; k += kLanes)
+        store(layer.of(layer.keys.size()) + k, total(cell, k));
       layer.keys.push_back({key, 0, 0});
     }
   }
 
  private:
-  static constexpr size_t kRow = Order / kLanes;
+  // Plain sums are kept this short, to bound their rounding. Few cells ever need more.
+  static constexpr std::int16_t kLongestSum = 128;
+  static constexpr RowIndex kUnsettled = ~RowIndex{0};
 
-  PARZEN_INLINE RowIndex number(std::int64_t key) {
-    return numbers_(key, [this] { grow(); });
+  PARZEN_INLINE void make_room(size_t new_cells) {
+    if (numbers_.keys().size() + new_cells <= pending_.size()) return;
+    const size_t size = 2 * pending_.size() + new_cells;
+    pending_.resize(size, -kLongestSum);
+    settled_at_.resize(size, kUnsettled);
+    recent_.resize(size * Order, 0.0);
   }
-  void grow() {
-    pending_.push_back(-kLongestSum);
-    recent_.resize(recent_.size() + Order, 0.0);
-    settled_.resize(settled_.size() + kRow, {});
+  PARZEN_INLINE RowIndex number_for_a_term(std::int64_t key) {
+    const RowIndex cell = numbers_(key, [] {});
+    if (++pending_[cell] == 0) settle(cell);
+    return cell;
   }
   void settle(RowIndex cell) {
-    for (size_t v = 0; v < kRow; ++v) {
-      double* recent = &recent_[cell * Order + v * kLanes];
-      settled_[cell * kRow + v].add(load(recent));
-      store(recent, Vec(0.0));
+    if (settled_at_[cell] == kUnsettled) {
+      settled_at_[cell] = RowIndex(settled_.size());
+      settled_.resize(settled_.size() + Order / kLanes, {});
+    }
+    for (size_t k = 0; k < Order; k += kLanes) {
+      settled_[settled_at_[cell] + k / kLanes].add(load(&recent_[cell * Order + k]));
+      store(&recent_[cell * Order + k], Vec(0.0));
     }
     pending_[cell] = -kLongestSum;
   }
-
-  // Plain sums are kept this short, to bound their rounding.
-  static constexpr std::int16_t kLongestSum = 128;
+  Vec total(RowIndex cell, size_t k) const {
+    const Vec recent = load(&recent_[cell * Order + k]);
+    const RowIndex at = settled_at_[cell];
+    return at == kUnsettled ? recent : recent + settled_[at + k / kLanes].total;
+  }
 
   CellNumbers<std::int64_t> numbers_;
   std::vector<std::int16_t> pending_;  // counts up to 0
+  std::vector<RowIndex> settled_at_;
   Buffer<double> recent_;
   Buffer<CompensatedSum<Vec>> settled_;
 };
 
 template <size_t Order>
 void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, CellLayer& layer) {
-  const Partition cut(rows.count, 1 << 17, std::clamp<size_t>(rows.count >> 20, 8, 256));
+  // Each part pays for all the cells that it meets.
+  size_t least_part = 1 << 17;
+  if (rows.count > 2 * least_part) {
+    const auto cells = size_t(estimate_cells(frame, mixture.sample.points, rows));
+    least_part = std::clamp(64 * cells, least_part, ceil_div(rows.count, 2));
+  }
+  const Partition cut(rows.count, least_part, std::clamp<size_t>(rows.count >> 20, 8, 256));
   std::vector<LineMoments<Order>> parts(cut.parts());
   parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
     parts[part].take(mixture, rows.slice(cut.begin(part), cut.part_size), frame);
   });
   for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
   parts[0].write(layer);
-  layer.coefficients.shrink_to_fit();
 }
 
 // Adds the moments of points that share a cell: a product of the last axis's basis with the
@@ -214,6 +230,7 @@ CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, co
     if (layer.cell_size == order) return line_moments<order>(mixture, rows, frame, layer);
     sorted_moments<order>(mixture, rows, frame, mesh, band_scale, layer);
   });
+  layer.bounds.reserve(layer.keys.size());
   for (size_t cell = 0; cell < layer.keys.size(); ++cell) {
     double weight = 0;
     for (size_t c = 0; c < mesh.channels; ++c) weight += layer.of(cell)[c * per_channel];
