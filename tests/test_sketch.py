@@ -55,6 +55,14 @@ def test_default_sketches_match_the_whole_sample(d, n, shape):
         assert error_of(kde, whole, x) < (1e-4 if d == 1 else 1e-3)
 
 
+@pytest.mark.parametrize("chunks", [1, 40])
+def test_a_spike_among_broad_clusters_is_resolved(chunks):
+    x = make("clustered", 2 * 10**6)
+    kde, whole = sketch_of(x, chunks, "updates").kde(), KDE(x)
+    assert kde.bandwidth == pytest.approx(whole.bandwidth, rel=1e-2)
+    assert error_of(kde, whole, x) < 1e-4
+
+
 def test_three_dimensions():
     x = make("normal", 200_000, 3) @ [[1, 9, 0], [0, 20, 5e-4], [0, 0, 1e-3]]
     sketch = sketch_of(x, 4, "merges", max_bytes=8_000_000)

@@ -49,7 +49,7 @@ std::optional<double> solve_condensed(const Observations& data, const PlugIn& se
   if (sample.weights || sample.size() < kLeastRows) return std::nullopt;
   const Probes probes(sample.points, 0, Rows{sample.size()}, 256);
   // About 1 / 30 of the bandwidth for normal data.
-  double cell = probes.densest_quarter() * std::pow(data.size, -0.2) / 16;
+  double cell = probes.shortest(0.25) * std::pow(data.size, -0.2) / 16;
   for (int tries = 0; tries < 2; ++tries) {
     const double span = cell * kMostCells;
     const auto [held, share] = probes.fullest(0.9 * span);

@@ -81,17 +81,21 @@ inline double sum_of(const double* values, size_t count) {
   return xsimd::reduce_add(sum.total);
 }
 
+PARZEN_INLINE size_t lowest_set_bit(std::uint64_t bits) {
+#if defined(_MSC_VER)
+  unsigned long position;
+  _BitScanForward64(&position, bits);
+  return position;
+#else
+  return size_t(__builtin_ctzll(bits));
+#endif
+}
+
 // Calls use(i) for each i < count whose bit is set.
 template <class Use>
 PARZEN_INLINE void for_each_set_bit(std::uint64_t bits, size_t count, const Use& use) {
   if (count < 64) bits &= (std::uint64_t{1} << count) - 1;
-  for (; bits; bits &= bits - 1) {
-    // The lowest bit's position is its exponent as a float.
-    const float lowest = float(std::int64_t(bits & (0 - bits)));
-    std::uint32_t word;
-    std::memcpy(&word, &lowest, sizeof word);
-    use(size_t((word >> 23 & 0xFF) - 127));
-  }
+  for (; bits; bits &= bits - 1) use(lowest_set_bit(bits));
 }
 
 // c[0] + c[1] x + c[2] x^2 + ...

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/numbers.hpp"
-#include "parzen/support/table.hpp"
+#include "parzen/support/probes.hpp"
 
 namespace parzen {
 
@@ -24,13 +23,36 @@ struct Cell {
 template <size_t Dim>
 using Cells = Buffer<Cell<Dim>>;
 
+template <size_t Dim>
+const Cell<Dim>* cells_in(const Table& packed) {
+  return reinterpret_cast<const Cell<Dim>*>(packed.data);
+}
+
+// A weight may underflow beside a far larger one.
+template <size_t Dim>
+void drop_weightless(Cells<Dim>& cells, size_t first) {
+  size_t kept = first;
+  for (size_t i = first; i < cells.size(); ++i) {
+    const Cell<Dim> cell = cells[i];
+    cells[kept] = cell;
+    kept += cell.weight > 0;
+  }
+  cells.resize(kept);
+}
+
+template <class Action>
+auto with_sketch_dim(size_t dim, const Action& action) {
+  if (dim == 1) return action(std::integral_constant<size_t, 1>{});
+  if (dim == 2) return action(std::integral_constant<size_t, 2>{});
+  return action(std::integral_constant<size_t, 3>{});
+}
+
 // Weighted sums of powers of the offsets u from some origin, in some unit.
 template <size_t Dim>
 struct PowerSums {
   static constexpr size_t kShapes = Dim == 3 ? 3 : 1;
   double weight, first[Dim], second[Dim];
   double mixed[kShapes];  // 1-D: u^3. Otherwise the products of different axes.
-  double count;
 
   // Calls use(index into `mixed`, j, k) for each pair of axes.
   template <class Use>
@@ -40,11 +62,17 @@ struct PowerSums {
     }
   }
 
-  void add_point(const double* u, double w, double copies) {
-    weight += w, count += copies;
+  void add_point(const double* u, double w) {
+    weight += w;
     for (size_t j = 0; j < Dim; ++j) first[j] += w * u[j], second[j] += w * u[j] * u[j];
     if constexpr (Dim == 1) mixed[0] += w * u[0] * u[0] * u[0];
     for_each_pair([&](size_t at, size_t j, size_t k) { mixed[at] += w * u[j] * u[k]; });
+  }
+
+  void add_sums(const PowerSums& other) {
+    weight += other.weight;
+    for (size_t j = 0; j < Dim; ++j) first[j] += other.first[j], second[j] += other.second[j];
+    for (size_t at = 0; at < kShapes; ++at) mixed[at] += other.mixed[at];
   }
 
   void add_cell(const Cell<Dim>& cell, const double* origin, const double* per_unit) {
@@ -53,7 +81,7 @@ struct PowerSums {
       u[j] = (cell.mean[j] - origin[j]) * per_unit[j], s[j] = cell.deviation[j] * per_unit[j];
       second[j] += cell.weight * s[j] * s[j];
     }
-    add_point(u, cell.weight, cell.count);
+    add_point(u, cell.weight);
     if constexpr (Dim == 1)
       mixed[0] += cell.weight * s[0] * s[0] * (cell.shape[0] * s[0] + 3 * u[0]);
     for_each_pair([&](size_t at, size_t j, size_t k) {
@@ -61,7 +89,7 @@ struct PowerSums {
     });
   }
 
-  Cell<Dim> cell(const double* origin, const double* unit) const {
+  Cell<Dim> cell(double count, const double* origin, const double* unit) const {
     Cell<Dim> made{count, weight, {}, {}, {}};
     const double share = 1 / weight;
     double u[Dim], s[Dim];
@@ -74,7 +102,7 @@ struct PowerSums {
     }
     if (Dim == 1 && s[0] > 0) {
       const double third = mixed[0] * share - u[0] * (u[0] * u[0] + 3 * s[0] * s[0]);
-      made.shape[0] = std::clamp(third / s[0] / s[0] / s[0], -1e100, 1e100);
+      made.shape[0] = std::clamp(third / s[0] / (s[0] * s[0]), -1e100, 1e100);
     }
     for_each_pair([&](size_t at, size_t j, size_t k) {
       if (s[j] > 0 && s[k] > 0)
@@ -84,17 +112,10 @@ struct PowerSums {
   }
 };
 
-// A power of two near the length of the shortest quarter of some values' distinct members: the
-// scale of their densest part. Sorts them.
-inline double densest_scale(std::vector<double>& values) {
-  std::sort(values.begin(), values.end());
-  std::vector<double> distinct = values;
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-  const size_t quarter = distinct.size() / 4 + 1;
-  double shortest = kInfinity;
-  for (size_t i = quarter; i < distinct.size(); ++i)
-    shortest = std::min(shortest, distinct[i] - distinct[i - quarter]);
-  return std::exp2(std::ilogb(std::clamp(shortest < kInfinity ? shortest : 1, 1e-290, 1e290)));
+// About the length that a quarter of the points would take at the density of their densest `share`,
+// as a power of two.
+inline double binary_scale(const Probes& probes, double share = 0.25) {
+  return std::exp2(std::ilogb(std::clamp(probes.shortest(share) * 0.25 / share, 1e-290, 1e290)));
 }
 
 }  // namespace parzen

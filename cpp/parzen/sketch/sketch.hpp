@@ -20,7 +20,7 @@ struct Sketch {
 // With a chunk added, whose rows have these counts (1 if null) and their weights times `scale`.
 Sketch absorb(const Sketch& sketch, const Sample& chunk, const double* counts, double scale);
 // With the cells sorted, those at one place joined, and all within the capacity.
-Sketch tidy(const Sketch& sketch);
+Sketch tidy(Sketch sketch);
 
 // Weighted points with each cell's moments: through the third in 1-D, and otherwise the second.
 // Each row is (count, weight, position..., its cell's deviations...).

@@ -21,15 +21,15 @@ struct Probes {
     std::sort(values.begin(), values.end());
   }
 
-  // The length of the shortest quarter of the distinct values, or 1 if they are all equal.
-  double densest_quarter() const {
+  // The least length that holds this share of the distinct values, or 1 if they are all equal.
+  double shortest(double share) const {
     std::vector<double> distinct = values;
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    const size_t quarter = distinct.size() / 4 + 1;
-    double shortest = kInfinity;
-    for (size_t i = quarter; i < distinct.size(); ++i)
-      shortest = std::min(shortest, distinct[i] - distinct[i - quarter]);
-    return shortest < kInfinity ? shortest : 1;
+    const size_t gaps = size_t(share * double(distinct.size())) + 1;
+    double least = kInfinity;
+    for (size_t i = gaps; i < distinct.size(); ++i)
+      least = std::min(least, distinct[i] - distinct[i - gaps]);
+    return least < kInfinity ? least : 1;
   }
 
   // The most values that fit in a positive length: their hull, and their share of all.

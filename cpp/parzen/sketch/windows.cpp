@@ -1,0 +1,166 @@
+#include "parzen/simd/exp.hpp"
+#include "parzen/sketch/chunk.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+
+template <size_t Dim>
+Windows<Dim>::Windows(const Chunk& chunk, size_t capacity)
+    : chunk_(chunk),
+      side_bits_(std::max(4, std::ilogb(double(capacity) / (Dim == 1 ? 4 : 1)) / int(Dim))) {
+  std::fill_n(widest_span_, Dim, kInfinity);
+}
+
+template <size_t Dim>
+typename Windows<Dim>::Window Windows<Dim>::place(std::vector<size_t> probed) {
+  const Table& points = chunk_.sample.points;
+  Window window;
+  probed.resize(std::min<size_t>(probed.size(), 512));
+  for (size_t j = 0; j < Dim; ++j) {
+    std::vector<double> values;
+    for (const size_t row : probed) values.push_back(points(row, j));
+    const Probes probes(std::move(values));
+    // The densest part sets the bandwidth, so later windows may not be far coarser than the first.
+    double span = std::min(16 * binary_scale(probes), widest_span_[j]);
+    widest_span_[j] = std::min(widest_span_[j], 16 * span);
+    if (Dim == 1 && probed.size() >= 256) {  // a spike gets a window of its own first
+      const double narrow = 16 * binary_scale(probes, 1.0 / 32);
+      if (narrow < span / 16) span = narrow;
+    }
+    const Interval held = probes.fullest(0.9 * span).first;
+    const double width = window.width[j] = std::ldexp(span, -side_bits_);
+    // One-sided tails would waste half of a centred window.
+    const double least = windows_.empty() ? chunk_.sample.low[j] : probes.values[0] - span / 64;
+    const double start = std::max(held.centre() - span / 2, least);
+    window.per_width[j] = 1 / width;
+    window.low[j] = start - std::fmod(start, width) - (start < 0 ? width : 0);
+    const auto is_outside = [&](size_t row) {
+      return points(row, j) < held.low || points(row, j) > held.high;
+    };
+    probed.erase(std::remove_if(probed.begin(), probed.end(), is_outside), probed.end());
+  }
+  return window;
+}
+
+template <size_t Dim>
+void Windows<Dim>::plan(Rows rows) {
+  constexpr size_t kProbes = 2048, kMostAtOnce = Dim == 1 ? 4 : 1;
+  std::vector<size_t> probed(kProbes);
+  for (size_t k = 0; k < kProbes; ++k) probed[k] = rows[probe_row(k, rows.count)];
+  windows_.clear();
+  do {
+    const Window window = windows_.emplace_back(place(probed));
+    const auto is_inside = [&](size_t row) {
+      const double offset = chunk_.sample.points(row, 0) - window.low[0];
+      return offset >= 0 && offset < std::ldexp(window.width[0], side_bits_);
+    };
+    probed.erase(std::remove_if(probed.begin(), probed.end(), is_inside), probed.end());
+  } while (windows_.size() < kMostAtOnce && probed.size() >= 16 &&
+           probed.size() * rows.count > kProbes * fewest_rows());
+}
+
+// A row goes to the first window that holds it. Returns the rows that none does, as bits.
+template <size_t Dim>
+std::uint64_t Windows<Dim>::locate(Rows block, Places& found) const {
+  alignas(64) double scratch[Dim][kBlock];
+  const double* x[Dim];
+  for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
+  const Vec side(double(1 << side_bits_)), shift(kRoundingShift);
+  std::uint64_t outside = 0;
+  for (size_t i = 0; i < block.count; i += kLanes) {
+    Vec number(double(windows_.size())), t[Dim];
+    std::fill_n(t, Dim, Vec(0.0));
+    for (size_t w = windows_.size(); w-- > 0;) {
+      Vec trial[Dim];
+      Mask inside(true);
+      for (size_t j = 0; j < Dim; ++j) {
+        trial[j] = (load(x[j] + i) - windows_[w].low[j]) * windows_[w].per_width[j];
+        inside = inside & (trial[j] >= Vec(0.0)) & (trial[j] < side);
+      }
+      number = xsimd::select(inside, Vec(double(w)), number);
+      for (size_t j = 0; j < Dim; ++j) t[j] = xsimd::select(inside, trial[j], t[j]);
+    }
+    outside |= std::uint64_t((number == Vec(double(windows_.size()))).mask()) << i;
+    for (size_t j = 0; j < Dim; ++j) {
+      const Vec cell = xsimd::floor(t[j]);
+      store(found.offsets[j] + i, t[j] - cell - 0.5);
+      number = xsimd::fma(number, side, cell);
+    }
+    (bits_of(number + shift) - bits_of(shift)).store_unaligned(found.cells + i);
+  }
+  return outside;
+}
+
+// Rows outside every window go to a spare cell after the last.
+template <size_t Dim>
+typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
+  const size_t size = windows_.size() * cells_each() + 1;
+  Totals totals{
+      Buffer<PowerSums<Dim>>(size), Buffer<double>(chunk_.is_plain() ? 0 : size, 0.0), {}};
+  std::memset(totals.sums.data(), 0, size * sizeof(PowerSums<Dim>));
+  PowerSums<Dim>* sums = totals.sums.data();
+  for (size_t at = 0; at < rows.count; at += kBlock) {
+    const Rows block = rows.slice(at, kBlock);
+    Places found;
+    for_each_set_bit(locate(block, found), block.count,
+                     [&](size_t i) { totals.outside.push_back(RowIndex(block[i])); });
+    const auto add = [&](size_t i, double weight) {
+      double u[Dim];
+      for (size_t j = 0; j < Dim; ++j) u[j] = found.offsets[j][i];
+      sums[found.cells[i]].add_point(u, weight);
+    };
+    if (chunk_.is_plain()) {
+      for (size_t i = 0; i < block.count; ++i) add(i, 1);
+    } else {
+      for (size_t i = 0; i < block.count; ++i) {
+        add(i, chunk_.sample.weight(block[i]));
+        totals.counts[found.cells[i]] += chunk_.count(block[i]);
+      }
+    }
+    if (at % (1 << 20) == 0) checkpoint();
+  }
+  return totals;
+}
+
+template <size_t Dim>
+Cell<Dim> Windows<Dim>::cell_at(size_t index, const std::vector<Totals>& parts) const {
+  PowerSums<Dim> sums{};
+  double count = 0;
+  for (const Totals& part : parts) {
+    sums.add_sums(part.sums[index]);
+    count += chunk_.is_plain() ? part.sums[index].weight : part.counts[index];
+  }
+  if (!(sums.weight > 0)) return {};
+  const Window& window = windows_[index >> side_bits_ * int(Dim)];
+  double centre[Dim];
+  for (size_t j = Dim; j-- > 0; index >>= side_bits_)
+    centre[j] = window.low[j] + (double(index & ((1u << side_bits_) - 1)) + 0.5) * window.width[j];
+  Cell<Dim> cell = sums.cell(count, centre, window.width);
+  cell.weight *= chunk_.scale;
+  return cell;
+}
+
+template <size_t Dim>
+Buffer<RowIndex> Windows<Dim>::bin(Rows rows, Cells<Dim>& cells) {
+  plan(rows);
+  const size_t size = windows_.size() * cells_each(), before = cells.size();
+  const Partition cut(rows.count, 4 * size, rows.count < 100 * size ? 2 : 8);
+  std::vector<Totals> parts(cut.parts());
+  parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
+    parts[part] = add_up(rows.slice(cut.begin(part), cut.part_size));
+  });
+  cells.resize(before + size);
+  parallel_ranges(size, 20, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) cells[before + i] = cell_at(i, parts);
+  });
+  drop_weightless(cells, before);
+  Buffer<RowIndex> outside;
+  for (const Totals& part : parts)
+    outside.insert(outside.end(), part.outside.begin(), part.outside.end());
+  return outside;
+}
+
+template class Windows<1>;
+template class Windows<2>;
+
+}  // namespace parzen
