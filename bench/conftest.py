@@ -1,44 +1,10 @@
 """Times parzen beside its peers, and prints one table of ratios and errors."""
 
-import time
-import warnings
-
 import pytest
 from rivals import Sliced
+from timing import duration, figure, time_peer
 
 ROWS = []
-
-
-def best_time(call, budget=1.0):
-    """The least time of as many calls as fit the budget, and the result."""
-    times, deadline = [], time.perf_counter() + budget
-    while len(times) < 2000 and (not times or time.perf_counter() < deadline):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def time_peer(peer):
-    with warnings.catch_warnings(action="ignore"):
-        if hasattr(peer, "own_timing"):
-            return peer.own_timing()
-        if not isinstance(peer, Sliced):
-            return best_time(peer)
-        fitting, fitted = best_time(peer.fit, 0.2)
-        scoring, result = best_time(lambda: peer.score(fitted))
-        return fitting + scoring * peer.factor, result
-
-
-def duration(seconds):
-    unit, size = next(
-        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= s
-    )
-    return f"{figure(seconds / (size or 1e-9))} {unit}"
-
-
-def figure(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 @pytest.fixture

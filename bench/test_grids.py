@@ -1,13 +1,11 @@
 """Grids on the same nodes and bandwidth as the peers', with errors relative to the peak."""
 
-import arviz
 import numpy as np
 import pytest
 from KDEpy import FFTKDE
 from parzen import KDE
-from rivals import real
+from rivals import KDEPY_KERNELS, line_peers, nodes_of, real
 from samples import make
-from statsmodels.nonparametric.kde import KDEUnivariate
 
 
 def peak_error(x, h, kernel="gaussian"):
@@ -25,26 +23,9 @@ def peak_error(x, h, kernel="gaussian"):
     return error
 
 
-def nodes_of(axes):
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-
-
 def ours(grid):
     """Lists the nodes only when asked, outside the timing."""
     return lambda: (nodes_of(grid.axes), grid.density)
-
-
-def line_peers(x, h, nodes):
-    def statsmodels():
-        fitted = KDEUnivariate(x).fit(bw=h, gridsize=len(nodes), cut=3)
-        return fitted.support, fitted.density
-
-    options = {"bw": h, "grid_len": len(nodes), "bound_correction": False}
-    return {
-        "KDEpy": lambda: (nodes, FFTKDE(bw=h).fit(x).evaluate(nodes)),
-        "statsmodels": statsmodels,
-        "ArviZ": lambda: arviz.kde(x, custom_lims=[nodes[0], nodes[-1]], **options),
-    }
 
 
 @pytest.mark.parametrize(
@@ -97,11 +78,7 @@ def test_line_with_silverman(race):
 )
 def test_against_kdepy(race, kernel, d, n, size, target):
     x, sd = make("normal", n, d), n ** (-1 / (d + 4))
-    name, widening = {
-        "gaussian": ("gaussian", 1),
-        "epanechnikov": ("epa", 5**0.5),
-        "box": ("box", 3**0.5),
-    }[kernel]
+    name, widening = KDEPY_KERNELS[kernel]
     h = sd * widening
     limits = np.c_[x.min(0) - 3 * sd, x.max(0) + 3 * sd].tolist()
     nodes = nodes_of([np.linspace(low, high, size) for low, high in limits])

@@ -4,20 +4,17 @@ import numpy as np
 import pytest
 import scipy.stats
 from parzen import KDE
-from rivals import relative_error, sliced
+from rivals import SKLEARN_KERNELS, relative_error, sliced
 from samples import make
 from sklearn.neighbors import KernelDensity
 
-SKLEARN_NAMES = {"gaussian": "gaussian", "exponential": "exponential", "box": "tophat"}
-SKLEARN_NAMES |= {"triangle": "linear", "epanechnikov": "epanechnikov", "cosine": "cosine"}
 
-
-@pytest.mark.parametrize("kernel", SKLEARN_NAMES)
+@pytest.mark.parametrize("kernel", SKLEARN_KERNELS)
 @pytest.mark.parametrize("d", [1, 2, 3])
 def test_kernels(race, d, kernel):
     x = make("normal", 10**5, d)
     h = float(KDE(x, "scott", kernel=kernel).scales.mean())
-    fit = KernelDensity(kernel=SKLEARN_NAMES[kernel], bandwidth=h).fit
+    fit = KernelDensity(kernel=SKLEARN_KERNELS[kernel], bandwidth=h).fit
     peers = {"scikit-learn": sliced(lambda: fit(x), KernelDensity.score_samples, x, len(x), 2e7)}
     error = relative_error(x, h, x, log=True, kernel=kernel)
     title = f"{kernel}, d = {d}, n = m = 1e5"

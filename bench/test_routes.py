@@ -3,9 +3,9 @@
 import itertools
 
 import pytest
-from conftest import best_time
 from parzen import KDE
 from samples import make, on_route
+from timing import best_time
 
 CASES = list(itertools.product([100, 1000, 10**4, 10**5, 10**6], [1, 30, 300, 1000, 10**4, 10**5]))
 
