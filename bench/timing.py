@@ -9,7 +9,10 @@ from rivals import Sliced
 def best_time(call, budget=1.0):
     """The least time of as many calls as fit the budget, and the result."""
     times, deadline = [], time.perf_counter() + budget
-    while len(times) < 2000 and (not times or time.perf_counter() < deadline):
+    # A quick call runs twice at least, since the first may build tables.
+    while len(times) < 2000 and (
+        not times or time.perf_counter() < deadline or (len(times) == 1 and times[0] < 0.5)
+    ):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)

@@ -61,13 +61,18 @@ def _with_column(points: Floats, axis: int, column: Floats) -> Floats:
     return points
 
 
+def _is_plain_pair(pair: Data) -> bool:
+    if type(pair) not in (tuple, list) or len(pair) != 2:
+        return False
+    low, high = pair
+    return isinstance(low, (int, float)) and isinstance(high, (int, float)) and low < high
+
+
 def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tuple[float, float]]:
     """One (low, high) for each axis, from one pair or a pair each. None leaves a side infinite."""
-
-    if origin is None and type(given) is tuple and len(given) == 2:
-        low, high = given
-        if isinstance(low, int | float) and isinstance(high, int | float) and low < high:
-            return [(float(low), float(high))] * d
+    listed = given if type(given) is list and len(given) == d else [given] * d
+    if origin is None and all(map(_is_plain_pair, listed)):
+        return [(float(low), float(high)) for low, high in listed]
 
     def is_sequence(value: Data) -> bool:
         return isinstance(value, list | tuple) or np.ndim(value) > 0

@@ -77,7 +77,16 @@ def _columns(frame: Data) -> list[Data]:
     return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
 
 
+def is_plain_pandas(values: Data) -> bool:
+    """Whether it is a pandas series or frame of NumPy's float64 alone."""
+    if not hasattr(type(values), "iloc"):
+        return False
+    return values.dtype is FLOAT64 if values.ndim == 1 else set(values.dtypes.tolist()) == {FLOAT64}
+
+
 def _split(values: Data, name: str) -> Split:
+    if is_plain_pandas(values):
+        return np.require(values.to_numpy(), None, "A"), None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
         # Column by column, since a common type would round large integers.
         parts = [_split(column, name) for column in columns]
@@ -119,6 +128,8 @@ def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
     """`values` minus `origin`, which runs along the last axis. Missing values become NaN."""
     if type(values) is np.ndarray and values.dtype is FLOAT64 and origin is None:
         return values if values.flags.aligned else values.copy()
+    if isinstance(values, float) and origin is None:
+        return np.array(values)
     high, low = _split(values, name)
     if origin is not None and len(origin) > 1 and high.shape[-1:] != origin.shape:
         return high  # the caller reports the shape

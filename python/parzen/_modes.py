@@ -17,8 +17,9 @@ def _one_per_cell(z: Floats, width: float) -> Indices:
     cells = np.floor(z / width)
     order = np.lexsort(cells.T)
     ordered = cells[order]
-    first: Indices = np.sort(order[np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]])
-    return first
+    is_first = np.ones(len(z), dtype=bool)
+    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    return np.sort(order[is_first])
 
 
 class _Climb:
@@ -64,6 +65,17 @@ class _Climb:
         along = np.where(blocked, 0, slopes * scales_of(self.root) ** 2) @ self.inverse
         return logs, np.where(blocked.any(axis=1, keepdims=True), along, slopes @ self.root)
 
+    def _leaders(self, y: Floats, starts: Floats) -> Indices:
+        """Of climbers that have met, the first goes on.
+
+        A peak has rows within sqrt(d) bandwidths, and so climbers that start near it. Those that
+        have come from much farther can therefore meet loosely.
+        """
+        z = y @ self.inverse
+        is_far = np.square(z - starts @ self.inverse).sum(axis=1) > 2.25 * self.density.d
+        groups = [(np.flatnonzero(~is_far), 0.05), (np.flatnonzero(is_far), 0.5)]
+        return np.concatenate([rows[_one_per_cell(z[rows], width)] for rows, width in groups])
+
     def peaks(self) -> Floats:
         y = self.density.sample.points
         y = y[_one_per_cell(y @ self.inverse, 0.5)]
@@ -75,7 +87,7 @@ class _Climb:
         y = self._confine(y + np.random.default_rng(0).normal(0, 1e-3, y.shape) @ self.root.T)
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
-        rates, done = np.ones(len(y)), []
+        rates, starts, done = np.ones(len(y)), y.copy(), []
         for turn in range(_MAX_ROUNDS):
             lengths = np.linalg.norm(slopes, axis=1)
             # Steps longer than the mean shift's, at rate 1, could jump over a shallow peak.
@@ -85,9 +97,11 @@ class _Climb:
             keep = np.flatnonzero(moving)
             if not keep.size:
                 break
-            if turn % 2:  # climbers that have met go on as one
-                keep = keep[_one_per_cell(y[keep] @ self.inverse, 0.05)]
-            y, heights, slopes, rates = y[keep], heights[keep], slopes[keep], rates[keep]
+            if turn % 2:
+                keep = keep[self._leaders(y[keep], starts[keep])]
+            y, heights, slopes, rates, starts = (
+                v[keep] for v in (y, heights, slopes, rates, starts)
+            )
             steps = slopes * rates[:, None]
             tried = self._confine(y + steps @ self.root.T)
             new_heights, new_slopes = self._survey(tried)

@@ -16,7 +16,7 @@ from . import _core
 from ._draws import rows_at
 from ._inputs import FLOAT64, as_floats, mask_of, untensored
 from ._sample import Sample
-from ._types import DENSITY, LOG_DENSITY, Data, Floats
+from ._types import DENSITY, LOG_DENSITY, ROUTES, Data, Floats
 from .bandwidth._amortized import global_bandwidth
 from .bandwidth._registry import RULES
 from .bandwidth._selection import covariance_root
@@ -44,8 +44,8 @@ def _root_of(covariance: Data) -> Floats:
     return root
 
 
-def _estimate(sample: Sample, root: Floats) -> _core.Estimate:
-    return _core.Estimate(sample.core, root, _RTOL, 0, 2.0, None, None, (), 0)
+def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estimate:
+    return _core.Estimate(sample.core, root, _RTOL, 0, 2.0, None, None, (), ROUTES.index(route))
 
 
 class gaussian_kde(scipy.stats.gaussian_kde):
@@ -116,7 +116,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     @dataset.setter
     def dataset(self, dataset: Data) -> None:
-        array = np.array(untensored(dataset), ndmin=2, order="C")
+        array = np.array(untensored(dataset), ndmin=2)
         self._unmasked: Any = None
         if type(dataset) is not np.ndarray and (mask := mask_of(dataset)) is not None:
             self._unmasked = ~np.atleast_2d(mask).any(axis=0)
@@ -385,8 +385,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if np.atleast_2d(cov).shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}")
         root = _root_of(self.covariance + np.atleast_2d(cov))
-        # For one query nothing is worth building, which the tightest tolerance ensures.
-        once = _core.Estimate(self._current_sample().core, root, 1e-13, 0, 2.0, None, None, (), 0)
+        once = _estimate(self._current_sample(), root, "direct")  # nothing is worth building
         value = once.density(self._corner(mean, "mean")[None], DENSITY)[0]
         return np.float64(value * self._weight_total)
 
@@ -426,7 +425,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if not isinstance(size, int | np.integer) or self._weights_seen is not None:
             return super().resample(size, seed)
         state = check_random_state(seed)
-        offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size=size)
+        # Only a covariance that the caller may have changed needs NumPy's slow check.
+        check = "warn" if "covariance" in self.__dict__ else "ignore"
+        offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size, check)
         rows = rows_at(
             np.full(self.n, 1 / self.n) if weights is None else weights, state.random(size)
         )

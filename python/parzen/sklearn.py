@@ -1,7 +1,8 @@
 """The drop-in for scikit-learn's KernelDensity. This needs the ``sklearn`` extra."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from ._inputs import is_plain_pandas
 from ._kde import KDE
 from ._types import Data, Floats
 from .bandwidth._registry import SELECTOR_NAMES
@@ -21,6 +23,11 @@ _KERNELS = {"tophat": "box", "linear": "triangle"}
 _NORMS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 _NORMS_AT_INFINITY = ("chebyshev", "infinity")
 _OWN_SELECTORS = set(SELECTOR_NAMES) - {"scott", "silverman"}
+
+
+@lru_cache(maxsize=256, typed=True)
+def _check_parameters(**parameters: Any) -> None:
+    KernelDensity(**parameters)._validate_params()
 
 
 class KernelDensity(_Base):  # type: ignore[misc]
@@ -70,9 +77,37 @@ class KernelDensity(_Base):  # type: ignore[misc]
             else _NORMS.get(self.metric)
         )
 
+    # scikit-learn's checks take longer than a small estimate does, so what is plainly fine skips them.
+
+    def _check_parameters(self) -> None:
+        given = {name: getattr(self, name) for name in self._parameter_constraints}
+        is_plain = all(
+            value is None or isinstance(value, (str, int, float)) for value in given.values()
+        )
+        if is_plain and type(self) is KernelDensity:
+            _check_parameters(**given)
+        else:
+            self._validate_params()
+
+    def _checked_rows(self, X: Data, reset: bool) -> Floats:
+        """X as a float64 array, which is a copy when fitting."""
+        rows: Any = X.to_numpy() if is_plain_pandas(X) else X
+        is_plain = type(rows) is np.ndarray and rows.dtype.kind in "fiu" and rows.ndim == 2
+        if not (is_plain and rows.size and rows.itemsize <= 8 and np.isfinite(rows).all()):
+            return np.asarray(validate_data(self, X, dtype=np.float64, reset=reset, copy=reset))
+        is_named = rows is not X or hasattr(self, "feature_names_in_")
+        if is_named or not (reset or rows.shape[1] == self.n_features_in_):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        self.n_features_in_: int = rows.shape[1]
+        return np.array(rows, np.float64, copy=reset or None)
+
+    def _check_fitted(self) -> None:
+        if "kde_" not in vars(self):
+            check_is_fitted(self)
+
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "KernelDensity":
         """Fit the estimate to the rows of X, with optional weights; y is ignored."""
-        self._validate_params()
+        self._check_parameters()
         self.__dict__.pop("tree_", None)
         bandwidth, norm = self.bandwidth, self._norm()
         if norm is None:
@@ -84,7 +119,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
             self.kde_: KDE | None = None
             return self
 
-        X = validate_data(self, X, dtype=np.float64, copy=True)
+        X = self._checked_rows(X, reset=True)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(
                 sample_weight, X, dtype=np.float64, ensure_non_negative=True, copy=True
@@ -114,22 +149,24 @@ class KernelDensity(_Base):  # type: ignore[misc]
 
     def score_samples(self, X: Data) -> Floats:
         """The log density at each row of X."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.kde_ is None:
             return np.asarray(super().score_samples(X))
-        return self.kde_.logpdf(validate_data(self, X, dtype=np.float64, reset=False)).ravel()
+        return self.kde_.logpdf(self._checked_rows(X, reset=False)).ravel()
 
     def sample(self, n_samples: int = 1, random_state: Data = None) -> Floats:
         """Draws of shape (n_samples, d): scikit-learn's own, and for its two kernels only."""
-        check_is_fitted(self)
-        if (
-            self.kde_ is not None
-            and self.bandwidth in _OWN_SELECTORS
-            and self.kernel in ("gaussian", "tophat")
-        ):
+        self._check_fitted()
+        if self.kde_ is None or self.kernel not in ("gaussian", "tophat"):
+            return np.asarray(super().sample(n_samples, random_state))
+        if self.bandwidth in _OWN_SELECTORS:
             seed = check_random_state(random_state).randint(2**31)
             return self.kde_.sample(n_samples, seed).reshape(n_samples, self.kde_.d)
-        return np.asarray(super().sample(n_samples, random_state))
+        # scikit-learn's code reads only the rows from its tree, so none need be built.
+        plain, (rows, weights) = _Base(kernel=self.kernel), self._rows
+        plain.bandwidth_ = self.bandwidth_
+        plain.tree_ = SimpleNamespace(data=rows, sample_weight=weights)
+        return np.asarray(plain.sample(n_samples, random_state))
 
     def __dir__(self) -> list[str]:
         # Tools that read every attribute of an estimator should not build the tree.

@@ -15,7 +15,7 @@ struct StandIns {
   Buffer<double> values, weights;
 
   StandIns(const Sample& sample, const Bins& bins) {
-    const Histogram sums(sample, bins);
+    const Histogram sums(sample, bins, true);
     const double share = 1 / double(sample.size());
     values.resize(2 * bins.size + sums.outside.size());
     weights.resize(values.size());

@@ -38,13 +38,22 @@ Matrix product_means(const Sample& sample, const std::vector<double>& centre,
             first += load(weighted + i);
           }
           row[d].add(xsimd::reduce_add(first));
-          for (size_t k = j; k < d; ++k) {
-            Vec second(0.0);
-            for (size_t i = 0; i < padded; i += kLanes) {
-              second = xsimd::fma(load(weighted + i), load(&y[k * kStretch + i]), second);
+          size_t k = j;
+          const auto in_groups = [&](auto group) {  // so that no sum waits for its last term
+            for (; k + group <= d; k += group) {
+              std::array<Vec, group> seconds;
+              seconds.fill(Vec(0.0));
+              for (size_t i = 0; i < padded; i += kLanes) {
+                for (size_t g = 0; g < group; ++g)
+                  seconds[g] =
+                      xsimd::fma(load(weighted + i), load(&y[(k + g) * kStretch + i]), seconds[g]);
+              }
+              for (size_t g = 0; g < group; ++g) row[k + g].add(xsimd::reduce_add(seconds[g]));
             }
-            row[k].add(xsimd::reduce_add(second));
-          }
+          };
+          in_groups(std::integral_constant<size_t, 8>{});
+          in_groups(std::integral_constant<size_t, 2>{});
+          in_groups(std::integral_constant<size_t, 1>{});
           if (d > 64) checkpoint();
         }
       }
@@ -95,9 +104,10 @@ Moments moments(const Sample& sample) {
 }
 
 std::optional<Matrix> covariance_root(const Moments& moments) {
-  std::optional<Matrix> root = cholesky(moments.correlation);
+  // The correlations are rounded already.
+  std::optional<Matrix> root = cholesky(moments.correlation, Precision::kDouble);
   if (!root) return root;
-  const Matrix inverse = invert_lower(*root);
+  const Matrix inverse = invert_lower(*root, Precision::kDouble);
   for (size_t j = 0; j < root->dim; ++j) {
     double inflation = 0;  // 1 / the unexplained share
     for (size_t k = j; k < root->dim; ++k) inflation += inverse(k, j) * inverse(k, j);

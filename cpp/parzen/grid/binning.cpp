@@ -4,7 +4,8 @@
 
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/scatter.hpp"
-#include "parzen/simd/exp.hpp"
+#include "parzen/kernels/profiles.hpp"
+#include "parzen/sum/histogram.hpp"
 
 namespace parzen {
 namespace {
@@ -189,10 +190,32 @@ Buffer<double> bin_in(const Mixture& mixture, const Interval* sources, const Lat
   return bin_with<Dim, 8>(mixture, sources, lattice, level);
 }
 
+Buffer<double> bin_by_histogram(const Sample& sample, Interval sources, const Lattice& lattice) {
+  static_assert(kPlaceError * (2 << Histogram::kFirstBits) == 1);
+  const auto size = size_t((sources.high - lattice.anchor[0]) * (1 / lattice.step[0])) + 1;
+  const Histogram sums(sample, {lattice.anchor[0], lattice.step[0], size}, false);
+  Buffer<double> cells(round_up(lattice.size[0] + kLanes, 8), 0.0);
+  double* first = &cells[lattice.before[0]];
+  for (size_t i = 0; i < size; ++i) first[i] = sums.counts[i] - sums.firsts[i];
+  for (size_t i = 0; i < size; ++i) first[i + 1] += sums.firsts[i];
+  return cells;
+}
+
 }  // namespace
+
+double total_bend(const Kernel& kernel) {
+  return with_profile(kernel.profile, [&](auto k) {
+    return k.kCompact ? (1 + 0.6 * double(kernel.dim)) * (3 + 2.5 / (k.kArea * k.kArea * k.kArea))
+                      : 1.2;
+  });
+}
 
 Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
                    size_t order, Level level) {
+  const Sample& sample = mixture.sample;
+  const bool is_plain = mixture.dim() == 1 && order == 2 && !sample.weights && !mixture.sharpness;
+  if (is_plain && double(sample.size()) > 4 * lattice.cells())
+    return bin_by_histogram(sample, *sources, lattice);
   constexpr decltype(&bin_in<1>) kByDim[] = {bin_in<1>, bin_in<2>, bin_in<3>, bin_in<4>};
   return kByDim[mixture.dim() - 1](mixture, sources, lattice, order, level);
 }

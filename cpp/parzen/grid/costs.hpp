@@ -15,7 +15,7 @@ inline double binning(size_t dim, size_t order) {
          0.055 * double(dim * order * order) * kNarrowness / 2;
 }
 // Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
-constexpr double kLatticeCell = 0.15, kLargeLatticeCell = 0.8, kLargeLattice = 1 << 19;
+inline double lattice_cell(double cells) { return cells > 1 << 19 ? 0.8 : 0.15; }
 // One real transform, per cell.
 constexpr double kTransformCell = 5;
 // A multiply-add in a readout or a direct convolution, and the rest of one node's readout.
@@ -30,6 +30,9 @@ constexpr double kStampPoint = 6, kStampRow = 0.3;
 // A node, relative to a pair in a sum: in 1-D, where stamps wait for those they overlap, and
 // beyond.
 constexpr double kStampNode[] = {1.5, 0.6};
+
+// Running sums: each point, and each node.
+constexpr double kRunningPoint = 1.4, kRunningNode = 10;
 
 // Sums at each node: per point, per node, and the most that a node's pairs can cost in 1-D and 2-D.
 constexpr double kSumsPoint = 30, kSumsNode = 60, kSumsNodeAtMost[] = {250, 4000}, kSumsCall = 4e4;

@@ -112,7 +112,7 @@ class GaussianConvolution final : public GridFiller {
     size_t every[kMaxGridDim], checked = 1;
     for (size_t j = 0; j < d; ++j) {
       const GridAxis& axis = job_.axes[j];
-      const double nodes_apart = 0.5 * split_.widths[j] / node_spacing(j);
+      const double nodes_apart = 0.5 * split_.widths[j] / job_.node_spacing(j);
       every[j] =
           axis.slopes || !(nodes_apart >= 2) ? 1 : size_t(std::min(nodes_apart, double(axis.size)));
       checked *= ceil_div(axis.size - 1, every[j]) + 1;
@@ -132,7 +132,8 @@ class GaussianConvolution final : public GridFiller {
                             deconvolved_gaussian(spline_.order, s));
         bounds.emplace_back(job_, lattice, j, job_.reach / s + double(spline_.order), every[j],
                             envelope(s));
-        error += spline_.error(s) * axis_factor();
+        error +=
+            spline_.error(s) * axis_factor() + (d == 1 && spline_.order == 2) * kPlaceError * s;
       }
       share = std::max(share, error);
       read_out(values, lattice.size, cells.data(), out);
@@ -154,23 +155,12 @@ class GaussianConvolution final : public GridFiller {
     return 1.3 * (double(job_.dim() * job_.dim()) + 6) * split_.height;
   }
 
-  double node_spacing(size_t axis) const {
-    const GridAxis& grid = job_.axes[axis];
-    return grid.size > 1 && !grid.slopes
-               ? std::abs(grid.nodes[grid.size - 1] - grid.nodes[0]) / double(grid.size - 1)
-               : kNaN;
-  }
-
   Lattice lattice_for(const Spline& spline, double s, const Level& level) const {
     Lattice lattice;
     for (size_t j = 0; j < job_.dim(); ++j) {
-      const double width = split_.widths[j] * level.width, spacing = node_spacing(j);
-      double step = s * width;
-      // A whole ratio between the two spacings lets nodes share their weights. It is worth a finer
-      // lattice only where there are no other axes to multiply the cost.
-      const double whole = step >= spacing ? spacing * std::floor(step / spacing)
-                                           : spacing / std::ceil(spacing / step);
-      if (whole > (job_.dim() == 1 ? 0 : 0.95 * step)) step = whole;
+      const double width = split_.widths[j] * level.width;
+      // Shared weights are worth a finer lattice only with no other axes to multiply the cost.
+      const double step = job_.fitted_step(j, s * width, job_.dim() == 1 ? 0 : 0.95);
       const AxisImages& axis = job_.images[j];
       double margin = 0;
       if (by_fft_) {
@@ -192,7 +182,7 @@ class GaussianConvolution final : public GridFiller {
     const double n = double(job_.mixture.sample.size());
     double cost =
         costs::kConvolution + n * (costs::binning(job_.dim(), spline.order) + (level.spacing > 0));
-    cost += cells * (cells > costs::kLargeLattice ? costs::kLargeLatticeCell : costs::kLatticeCell);
+    cost += cells * costs::lattice_cell(cells);
     if (by_fft_) cost += cells * 2.5 * costs::kTransformCell;
     double lines = 1, plane = cells;
     for (size_t j = 0; j < job_.dim(); ++j) {
@@ -202,9 +192,7 @@ class GaussianConvolution final : public GridFiller {
       lines *= nodes;
       plane /= double(lattice.size[j]);
       cost += lines * (costs::kReadNode + 1.5 * plane * taps * costs::kTap);
-      const bool shares = job_.dim() == 1 && !job_.axes[j].slopes && nodes > 1;
-      cost += (shares ? std::min(nodes, lattice.step[j] / node_spacing(j)) : nodes) * taps *
-              costs::kWeight;
+      cost += job_.weight_rows(j, lattice.step[j]) * taps * costs::kWeight;
     }
     return cost;
   }

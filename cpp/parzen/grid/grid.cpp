@@ -38,6 +38,12 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
   if (method == GridMethod::kAuto) {
     consider(stamping(job));
     if (mixture.sharpness) return best;  // a convolution for each of hundreds of levels never pays
+    const Profile profile = mixture.kernel.profile;
+    if (job.dim() == 1 && profile != Profile::kGaussian) {
+      const bool runs = profile == Profile::kBox || profile == Profile::kExponential;
+      if (runs && !job.axes[0].slopes) consider(running_sums(job));
+      if (profile != Profile::kBox) consider(filtered_line(job));
+    }
   }
   const bool separates = mixture.kernel.is_normal() && mixture.shape.diagonal();
   if (separates && method != GridMethod::kFft) {

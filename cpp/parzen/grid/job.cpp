@@ -69,6 +69,25 @@ bool GridJob::out_of_reach() const {
                      [](const auto& axis) { return axis.images.empty(); });
 }
 
+double GridJob::node_spacing(size_t axis) const {
+  const GridAxis& grid = axes[axis];
+  return grid.size > 1 && !grid.slopes
+             ? std::abs(grid.nodes[grid.size - 1] - grid.nodes[0]) / double(grid.size - 1)
+             : kNaN;
+}
+
+double GridJob::fitted_step(size_t axis, double step, double least) const {
+  const double spacing = node_spacing(axis);
+  const double whole =
+      step >= spacing ? spacing * std::floor(step / spacing) : spacing / std::ceil(spacing / step);
+  return whole > least * step ? whole : step;
+}
+
+double GridJob::weight_rows(size_t axis, double step) const {
+  const double nodes = double(images[axis].images.size()), period = step / node_spacing(axis);
+  return dim() == 1 && period < nodes ? std::ceil(period) * double(images[axis].copies) : nodes;
+}
+
 double GridJob::at_any_node(double error) const {
   for (size_t j = 0; j < dim(); ++j) {
     // Two more for the nearest copies that were left out.

@@ -36,6 +36,13 @@ struct GridJob {
   size_t nodes() const;
   std::array<Interval, kMaxGridDim> sources() const;
   bool out_of_reach() const;
+  // NaN unless the nodes are evenly spaced.
+  double node_spacing(size_t axis) const;
+  // A whole ratio between a lattice's step and that spacing lets nodes share their weights. This is
+  // the widest such step up to `step`, unless it is under `least` times that.
+  double fitted_step(size_t axis, double step, double least) const;
+  // How many nodes then have weights of their own.
+  double weight_rows(size_t axis, double step) const;
   // Bounds what an error of this size in the unbounded raw sum does to a node.
   double at_any_node(double error) const;
 };

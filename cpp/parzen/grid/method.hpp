@@ -21,6 +21,10 @@ class GridFiller {
 std::unique_ptr<GridFiller> gaussian_convolution(const GridJob& job, bool by_fft);
 // For any kernel: bins linearly on a fine lattice, and convolves with the kernel's samples.
 std::unique_ptr<GridFiller> sampled_convolution(const GridJob& job, bool by_fft);
+// The same in 1-D with one bandwidth, but convolving at the nodes only.
+std::unique_ptr<GridFiller> filtered_line(const GridJob& job);
+// For the 1-D box and exponential kernels with one bandwidth, on an axis that is not transformed.
+std::unique_ptr<GridFiller> running_sums(const GridJob& job);
 // Adds each point's kernel to the nodes within its reach, with no lattice and so no binning error.
 std::unique_ptr<GridFiller> stamping(const GridJob& job);
 

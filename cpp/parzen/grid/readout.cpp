@@ -52,13 +52,24 @@ class Reader {
     for (; tap < end; tap += kLanes) {
       const size_t count = std::min<size_t>(kLanes, size_t(end - tap));
       Vec sums[kLanes];
+      const double *w[kLanes], *x[kLanes];
+      size_t wholes[kLanes], common = ~size_t{0};
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const Tap& one = tap[std::min(lane, count - 1)];
-        const double *w = weights + one.weights, *x = cells + one.start;
-        const size_t whole = (one.length - 1) / kLanes * kLanes;
-        Vec sum = where(first_lanes(one.length - whole), load(w + whole) * load(x + whole));
-        for (size_t k = 0; k < whole; k += kLanes) sum = xsimd::fma(load(w + k), load(x + k), sum);
-        sums[lane] = sum;
+        w[lane] = weights + one.weights, x[lane] = cells + one.start;
+        const size_t whole = wholes[lane] = (one.length - 1) / kLanes * kLanes;
+        sums[lane] =
+            where(first_lanes(one.length - whole), load(w[lane] + whole) * load(x[lane] + whole));
+        common = std::min(common, whole);
+      }
+      const auto add = [&](size_t lane, size_t k) {
+        sums[lane] = xsimd::fma(load(w[lane] + k), load(x[lane] + k), sums[lane]);
+      };
+      for (size_t k = 0; k < common; k += kLanes) {
+        for (size_t lane = 0; lane < kLanes; ++lane) add(lane, k);
+      }
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        for (size_t k = common; k < wholes[lane]; k += kLanes) add(lane, k);
       }
       transpose(sums);
       for (size_t lane = 1; lane < kLanes; ++lane) sums[0] += sums[lane];

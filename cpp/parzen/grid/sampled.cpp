@@ -1,6 +1,5 @@
-// Linear interpolation between a kernel's samples errs by at most half their second difference, at
-// a corner as well as where it is smooth, and by at most all of it at a jump. So convolving with
-// those differences too bounds the error at every node, for the data in hand.
+// Convolving with a bound on the error of interpolating between the kernel's samples bounds the
+// error at every node, for the data in hand.
 #include "parzen/grid/binning.hpp"
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/fft.hpp"
@@ -64,12 +63,7 @@ class SampledConvolution final : public GridFiller {
  public:
   SampledConvolution(const GridJob& job, bool by_fft)
       : job_(job), by_fft_(by_fft), jumps_(job.mixture.kernel.profile == Profile::kBox) {
-    // Over smooth data the second differences sum to about this, times the spacing squared, times
-    // the density; at a jump, times the spacing.
-    const double d = double(job.dim());
-    const double bend = with_profile(job.mixture.kernel.profile, [&](auto k) {
-      return k.kCompact ? (1 + 0.6 * d) * (3 + 2.5 / (k.kArea * k.kArea * k.kArea)) : 1.2;
-    });
+    const double d = double(job.dim()), bend = total_bend(job.mixture.kernel);
     const double allowed = job.accuracy / d / (job.mixture.sharpness ? 2 : 1);
     spacing_ = std::min(0.25, jumps_ ? allowed / (4 * d) : std::sqrt(allowed / bend));
     const double level_spacing = jumps_ ? spacing_ : spacing_ / std::sqrt(d);
@@ -158,12 +152,16 @@ class SampledConvolution final : public GridFiller {
     const size_t size = kernel.values.size() - kLanes;
     const double* k = kernel.values.data();
     Stencil error{kernel.shape, Buffer<double>(size + kLanes, 0.0)};
-    // Binning and reading out each interpolate once.
+    // A jump errs twice as much as a corner.
     const double share = jumps_ ? 2 : 1;
     for (size_t j = 0; j < job_.dim(); ++j) {
       const size_t stride = kernel.shape.stride(j);
-      for (size_t i = stride; i + stride < size; ++i) {
-        error.values[i] += share * std::abs(k[i - stride] - 2 * k[i] + k[i + stride]);
+      for (size_t i = stride; i + stride < size; i += kLanes) {
+        // Binning and reading out each interpolate once.
+        const Vec each =
+            interpolation_error(load(k + i - stride), load(k + i), load(k + i + stride));
+        store_some(&error.values[i], size - stride - i,
+                   load(&error.values[i]) + each * (2 * share));
       }
     }
     if (level.spacing > 0) {

@@ -42,6 +42,13 @@ PARZEN_INLINE Bits bits_of(Vec value) { return xsimd::bitwise_cast<std::uint64_t
 PARZEN_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<double>(bits); }
 PARZEN_INLINE Vec where(Mask mask, Vec value) { return xsimd::select(mask, value, Vec(0.0)); }
 
+// Starts loading the cache line at `address`, for a pass that jumps between streams.
+PARZEN_INLINE void prefetch([[maybe_unused]] const double* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
 PARZEN_INLINE Vec lane_numbers() {
   static constexpr double kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
   return load(kNumbers);

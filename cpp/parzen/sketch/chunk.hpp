@@ -28,7 +28,7 @@ struct Chunk {
   }
 };
 
-// A cell for each distinct point, perhaps a few times over; or nothing if there are over `most`.
+// A cell for each distinct point, perhaps with repeats; or nothing if there are over `most`.
 template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most);
 

@@ -35,6 +35,15 @@ bool surely_too_many(const Chunk& chunk, size_t most) {
   return probes - numbers.keys().size() < 25;
 }
 
+// Whether none of some rows spread over the chunk repeats another.
+template <size_t Dim>
+bool seems_distinct(const Chunk& chunk) {
+  const size_t n = chunk.sample.size(), step = 1 + n / 1024;
+  Numbers<Dim> numbers;
+  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk, row), [] {});
+  return numbers.keys().size() == ceil_div(n, step);
+}
+
 // Stops once there are over `most`.
 template <size_t Dim>
 Cells<Dim> tally(const Chunk& chunk, size_t begin, size_t end, size_t most) {
@@ -69,6 +78,11 @@ template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   if (surely_too_many<Dim>(chunk, most)) return std::nullopt;
   const size_t n = chunk.sample.size();
+  if (n <= most && seems_distinct<Dim>(chunk)) {
+    Cells<Dim> cells(n);
+    for (size_t row = 0; row < n; ++row) cells[row] = chunk.point<Dim>(row);
+    return cells;
+  }
   const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {

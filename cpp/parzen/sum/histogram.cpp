@@ -25,10 +25,14 @@ struct Additions {
 
   template <bool AllInside>
   PARZEN_INLINE void find(const Table& points, Rows block, const Bins& bins,
-                          Buffer<RowIndex>& outside) {
+                          Buffer<RowIndex>* outside) {
     const Vec shift(kRoundingShift), low(bins.low), scale(1 / bins.width), end{double(bins.size)};
     double scratch[kBlock];
     const double* x = fetch(points, 0, block, scratch);
+    if (block.first + 5 * kBlock <= points.rows) {
+      for (size_t i = 0; i < kBlock; i += 8)
+        prefetch(points.address(block.first + 4 * kBlock + i, 0));
+    }
     std::uint64_t missed = 0;
     for (size_t i = 0; i < block.count; i += kLanes) {
       Vec t = (load(x + i) - low) * scale;
@@ -43,7 +47,8 @@ struct Additions {
       (bits_of(cell + shift) - bits_of(shift)).store_aligned(places + i);
       ((first << kFirstAt) + (second << kSecondAt) + Bits(1)).store_aligned(terms + i);
     }
-    for_each_set_bit(missed, block.count, [&](size_t i) { outside.push_back(RowIndex(block[i])); });
+    for_each_set_bit(outside ? missed : 0, block.count,
+                     [&](size_t i) { outside->push_back(RowIndex(block[i])); });
     for (size_t i = block.count; i < kBlock; ++i) places[i] = bins.size, terms[i] = 0;
   }
 };
@@ -51,7 +56,7 @@ struct Additions {
 // Adds one batch: from `begin` on in each stream.
 template <bool AllInside>
 void add_batch(const Table& points, size_t begin, size_t stream_size, const Bins& bins,
-               std::uint64_t* words, Buffer<RowIndex>& outside) {
+               std::uint64_t* words, Buffer<RowIndex>* outside) {
   for (size_t at = begin; at < std::min(begin + kBatch / kStreams, stream_size); at += kBlock) {
     Additions found[kStreams];
     for (size_t s = 0; s < kStreams; ++s) {
@@ -86,7 +91,7 @@ void empty_into(Histogram& sums, std::uint64_t* words, size_t first, size_t last
 
 }  // namespace
 
-Histogram::Histogram(const Sample& sample, const Bins& bins) {
+Histogram::Histogram(const Sample& sample, const Bins& bins, bool lists_outside) {
   const size_t padded = round_up(bins.size + 1, kBlock), n = sample.size();
   for (Buffer<double>* sums : {&counts, &firsts, &seconds}) sums->assign(padded, 0.0);
   const bool all_inside = sample.low[0] >= bins.low &&
@@ -99,7 +104,8 @@ Histogram::Histogram(const Sample& sample, const Bins& bins) {
     Buffer<std::uint64_t> words(padded, 0);
     for (size_t task; tasks.next(task);) {
       for (size_t at = task * per_task; at < (task + 1) * per_task; at += kBatch / kStreams) {
-        add(sample.points, at, stream_size, bins, words.data(), missed[task]);
+        add(sample.points, at, stream_size, bins, words.data(),
+            lists_outside ? &missed[task] : nullptr);
         for (size_t first = 0; first < padded; first += kBlock) {
           Bits any(0);
           for (size_t i = 0; i < kBlock; i += kLanes) any |= Bits::load_aligned(&words[first + i]);

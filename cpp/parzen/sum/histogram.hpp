@@ -20,7 +20,7 @@ struct Histogram {
   Buffer<double> counts, firsts, seconds;
   Buffer<RowIndex> outside;
 
-  Histogram(const Sample& sample, const Bins& bins);
+  Histogram(const Sample& sample, const Bins& bins, bool lists_outside);
 };
 
 }  // namespace parzen

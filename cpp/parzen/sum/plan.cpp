@@ -146,7 +146,8 @@ Route Plan::choose(const Workload& work) const {
                             ? direct < costs::kNotWorthPlanning
                             : per_query < costs::kNotWorthPlanningOnceBuilt &&
                                   (mixture_.dim() > 1 || direct < costs::kNotWorthPlanningLine);
-  if (mixture_.rtol < kLeastApproximateRtol || is_small) return Route::kDirect;
+  if (mixture_.rtol < kLeastApproximateRtol || is_small || direct <= 2 * costs::kExpansionCall)
+    return Route::kDirect;
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
     // In a loop of small calls, 2-D polynomials are kept from one call to the next.

@@ -7,7 +7,7 @@
 namespace parzen {
 namespace {
 
-// Up to here extended precision is cheap, and keeps strongly correlated bandwidths accurate.
+// Past this, extended precision is too slow to use.
 constexpr size_t kExtendedPrecisionLimit = 64;
 
 template <class Real>
@@ -59,14 +59,16 @@ bool Matrix::diagonal() const {
   return true;
 }
 
-std::optional<Matrix> cholesky(const Matrix& symmetric) {
-  return symmetric.dim <= kExtendedPrecisionLimit ? cholesky_in<long double>(symmetric)
-                                                  : cholesky_in<double>(symmetric);
+std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision) {
+  return precision == Precision::kExtended && symmetric.dim <= kExtendedPrecisionLimit
+             ? cholesky_in<long double>(symmetric)
+             : cholesky_in<double>(symmetric);
 }
 
-Matrix invert_lower(const Matrix& lower) {
-  return lower.dim <= kExtendedPrecisionLimit ? invert_lower_in<long double>(lower)
-                                              : invert_lower_in<double>(lower);
+Matrix invert_lower(const Matrix& lower, Precision precision) {
+  return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit
+             ? invert_lower_in<long double>(lower)
+             : invert_lower_in<double>(lower);
 }
 
 Matrix operator*(const Matrix& left, const Matrix& right) {

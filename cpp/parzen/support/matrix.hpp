@@ -18,10 +18,13 @@ struct Matrix {
   bool diagonal() const;
 };
 
+// Extended precision keeps strongly correlated bandwidths accurate, and is several times slower.
+enum class Precision { kDouble, kExtended };
+
 // The lower-triangular L with L L^T = `symmetric`, if that is positive definite.
-std::optional<Matrix> cholesky(const Matrix& symmetric);
+std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision = Precision::kExtended);
 // The inverse of the lower triangle.
-Matrix invert_lower(const Matrix& lower);
+Matrix invert_lower(const Matrix& lower, Precision precision = Precision::kExtended);
 Matrix operator*(const Matrix& left, const Matrix& right);
 
 }  // namespace parzen

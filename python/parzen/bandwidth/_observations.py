@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._inputs import warn
 from .._sample import Sample
-from .._types import Floats
+from .._types import Floats, Indices
 
 # How fine the detail is that a selector looks at, and so how much ties disturb it.
 SMOOTH, FINE, FINEST, _ATOMS_ONLY = range(4)
@@ -28,9 +28,26 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
     return _core.untie(_core.Sample(values, mass, False), counts, detail)
 
 
+def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
+    """np.unique along axis 0, with the inverse. That sorts records, which is many times slower."""
+    which, size = np.zeros(len(points), np.intp), 1
+    for column in points.T:
+        values = np.unique(column)
+        codes = which * len(values) + np.searchsorted(values, column)
+        if size * len(values) <= 4 * len(points):
+            ranks = np.cumsum(np.bincount(codes) > 0) - 1
+            which = ranks[codes]
+        else:
+            which = np.unique(codes, return_inverse=True)[1]
+        size = int(which.max()) + 1
+    firsts = np.empty(size, np.intp)
+    firsts[which] = np.arange(len(points))
+    return points[firsts], which
+
+
 def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Observations:
     """Several columns. Tied rows are spread over the steps; with none, they become one row."""
-    rows, which = np.unique(sample.points, axis=0, return_inverse=True)
+    rows, which = _distinct_rows(sample.points)
     copies = np.ones(len(which)) if sample.counts is None else sample.counts
     mass = np.ones(len(which)) if sample.mass is None else sample.mass
     totals: list[Any] = [np.bincount(which, v) for v in (copies, mass, mass * mass / copies)]

@@ -63,6 +63,18 @@ class CellNumbers {
     }
     return entries_[at].number;
   }
+  // The same for many keys, with the table kept in registers while they are found at once.
+  PARZEN_INLINE void number_all(const Key* keys, size_t count, RowIndex* numbers) {
+    for (size_t i = 0; i < count;) {
+      const Entry* entries = entries_.data();
+      for (const int shift = shift_; i < count; ++i) {
+        const Entry& entry = entries[hash(keys[i]) >> shift];
+        if (!same(entry.key, keys[i])) break;
+        numbers[i] = entry.number;
+      }
+      if (i < count) numbers[i] = (*this)(keys[i], [] {}), ++i;
+    }
+  }
   const std::vector<Key>& keys() const { return keys_; }
 
  private:

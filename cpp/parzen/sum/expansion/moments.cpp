@@ -33,7 +33,11 @@ class LineMoments {
       const size_t padded = round_up(block.count, kLanes);
       make_room(padded);
       RowIndex cells[kBlock];
-      for (size_t i = 0; i < padded; ++i) cells[i] = number_for_a_term(located.cell[0][i]);
+      numbers_.number_all(located.cell[0], padded, cells);
+      std::int16_t* pending = pending_.data();
+      for (size_t i = 0; i < padded; ++i) {
+        if (++pending[cells[i]] == 0) settle(cells[i]);
+      }
       double* recent = recent_.data();
       for (size_t i = 0; i < padded; i += kLanes) {
         for_each_point_basis<Order>(load(located.place[0] + i), load(weights + i),
@@ -49,7 +53,9 @@ class LineMoments {
   void merge(const LineMoments& other) {
     for (RowIndex from = 0; from < other.numbers_.keys().size(); ++from) {
       make_room(1);
-      double* to = &recent_[number_for_a_term(other.numbers_.keys()[from]) * Order];
+      const RowIndex cell = numbers_(other.numbers_.keys()[from], [] {});
+      if (++pending_[cell] == 0) settle(cell);
+      double* to = &recent_[cell * Order];
       for (size_t k = 0; k < Order; k += kLanes) store(to + k, load(to + k) + other.total(from, k));
     }
   }
@@ -81,11 +87,6 @@ class LineMoments {
     settled_at_.resize(size, kUnsettled);
     recent_.resize(size * Order, 0.0);
   }
-  PARZEN_INLINE RowIndex number_for_a_term(std::int64_t key) {
-    const RowIndex cell = numbers_(key, [] {});
-    if (++pending_[cell] == 0) settle(cell);
-    return cell;
-  }
   void settle(RowIndex cell) {
     if (settled_at_[cell] == kUnsettled) {
       settled_at_[cell] = RowIndex(settled_.size());
@@ -113,14 +114,14 @@ class LineMoments {
 template <size_t Order>
 void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, CellLayer& layer) {
   // Each part pays for all the cells that it meets.
-  size_t least_part = 1 << 17;
+  size_t least_part = 1 << 15;
   if (rows.count > 2 * least_part) {
     const auto cells = size_t(estimate_cells(frame, mixture.sample.points, rows));
     least_part = std::clamp(64 * cells, least_part, ceil_div(rows.count, 2));
   }
   const Partition cut(rows.count, least_part, std::clamp<size_t>(rows.count >> 20, 8, 256));
   std::vector<LineMoments<Order>> parts(cut.parts());
-  parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
+  parallel_for(cut.parts(), (1 + Order / 8.0) * double(rows.count), [&](size_t part) {
     parts[part].take(mixture, rows.slice(cut.begin(part), cut.part_size), frame);
   });
   for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
