@@ -44,7 +44,9 @@ void bind_selectors(py::module_& module) {
   module.def("untie", untied);
   module.def(
       "may_have_ties",
-      [](const OwnedSample& of, size_t axis) { return may_have_ties(of.sample, axis); },
+      [](const OwnedSample& of, size_t axis, int detail) {
+        return may_have_ties(of.sample, axis, Detail(detail));
+      },
       Released());
   module.def("detail_of", [](int selector) {
     const std::optional<Detail> detail = detail_of(Selector(selector));

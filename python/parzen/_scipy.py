@@ -431,7 +431,11 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         rows = rows_at(
             np.full(self.n, 1 / self.n) if weights is None else weights, state.random(size)
         )
-        draws: Floats = self._dataset.take(rows, axis=1) + offsets.T
+        data = self._dataset  # take() would first copy one that is not in C order
+        centres = (
+            data.take(rows, axis=1) if data.flags.c_contiguous else data.T.take(rows, axis=0).T
+        )
+        draws: Floats = np.add(centres, offsets.T, order="C")
         return draws
 
     def marginal(self, dimensions: Data) -> "gaussian_kde":

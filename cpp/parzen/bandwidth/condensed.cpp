@@ -54,7 +54,7 @@ std::optional<double> solve_condensed(const Observations& data, const PlugIn& se
     const double span = cell * kMostCells;
     const auto [held, share] = probes.fullest(0.9 * span);
     const double low = std::max(held.centre() - span / 2, sample.low[0]);
-    if (share < 0.9 || !(std::isnormal(cell) && std::isfinite(sample.high[0] - low))) break;
+    if (share < 0.98 || !(std::isnormal(cell) && std::isfinite(sample.high[0] - low))) break;
     const auto size = size_t(std::min((sample.high[0] - low) / cell + 2, double(kMostCells)));
     const StandIns stand_ins(sample, {low, cell, size});
     const Sample rows(Table::packed(stand_ins.values.data(), stand_ins.values.size()),

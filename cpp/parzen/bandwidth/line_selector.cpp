@@ -61,7 +61,7 @@ Selection select_bandwidth(Selector selector, const Observations& data) {
 Selection select_bandwidth(Selector selector, const Sample& sample, const double* counts,
                            double size) {
   const std::optional<Detail> detail = detail_of(selector);
-  const std::optional<Untied> untied = detail && (counts || may_have_ties(sample, 0))
+  const std::optional<Untied> untied = detail && (counts || may_have_ties(sample, 0, *detail))
                                            ? sort_and_untie(sample, counts, *detail)
                                            : std::nullopt;
   if (!untied) return select_bandwidth(selector, {sample, counts, size, {0}});

@@ -8,52 +8,62 @@
 namespace parzen {
 namespace {
 
-constexpr size_t kStretch = 4 * kBlock;
+// Rows at a time, and the distance between their columns, which keeps those in different cache
+// sets.
+constexpr size_t kStretch = 4 * kBlock, kColumn = kStretch + 8;
+
+// Adds the products of `Side` columns of `left`, from the jth, with as many of `right`, from the
+// kth.
+template <size_t Side>
+PARZEN_INLINE void add_tile(const double* left, const double* right, size_t j, size_t k,
+                            size_t length, size_t size, CompensatedSum<double>* sums) {
+  Vec tile[Side][Side];
+  for (auto& row : tile) std::fill_n(row, Side, Vec(0.0));
+  for (size_t i = 0; i < length; i += kLanes) {
+    for (size_t a = 0; a < Side; ++a) {
+      for (size_t b = 0; b < Side; ++b) {
+        tile[a][b] = xsimd::fma(load(left + (j + a) * kColumn + i),
+                                load(right + (k + b) * kColumn + i), tile[a][b]);
+      }
+    }
+  }
+  for (size_t a = 0; a < Side && j + a < size; ++a) {
+    for (size_t b = 0; b < Side && k + b < size; ++b)
+      sums[(j + a) * size + k + b].add(xsimd::reduce_add(tile[a][b]));
+  }
+}
 
 // For y = (x - centre) * unit and y_d = 1, the weighted means of y_j y_k at [j][k], j <= k.
+template <size_t Side>
 Matrix product_means(const Sample& sample, const std::vector<double>& centre,
                      const std::vector<double>& unit) {
-  const size_t n = sample.size(), d = sample.dim(), size = d + 1;
+  const size_t n = sample.size(), d = sample.dim(), size = d + 1, columns = round_up(size, Side);
   const Partition cut(n, std::max(kStretch, (1 << 17) / (d * d)), d > 256 ? 4 : 32);
   std::vector<CompensatedSum<double>> sums(cut.parts() * size * size);
   parallel_workers(cut.parts(), 0.1 * double(n * size * size), [&](TaskQueue& tasks) {
-    Buffer<double> y((size + 1) * kStretch);
-    double *weights = &y[d * kStretch], *weighted = &y[size * kStretch];
+    Buffer<double> y(columns * kColumn), weighted(sample.weights ? y.size() : 0);
+    std::fill(y.begin() + std::ptrdiff_t(size * kColumn), y.end(), 0.0);
     for (size_t part; tasks.next(part);) {
       for (size_t at = cut.begin(part); at < cut.end(part); at += kStretch) {
         const Rows rows = Rows{cut.end(part)}.slice(at, kStretch);
         const size_t padded = round_up(rows.count, kLanes);
-        fetch_weights(sample.weights, rows, weights);
-        for (size_t j = 0; j < d; ++j) {
-          double* to = &y[j * kStretch];
-          const double* x = fetch(sample.points, j, rows, to);
+        fetch_weights(nullptr, rows, &y[d * kColumn]);
+        for_each_axis(sample.points, rows, y.data(), kColumn, [&](size_t j, const double* x) {
+          double* to = &y[j * kColumn];
           const Vec scale(unit[j]), shift(centre[j] * unit[j]);  // exact: a power of two
           for (size_t i = 0; i < padded; i += kLanes) store(to + i, load(x + i) * scale - shift);
+          std::fill(to + rows.count, to + padded, 0.0);
+        });
+        double weights[kStretch];
+        if (sample.weights) fetch_weights(sample.weights, rows, weights);
+        for (size_t j = 0; j < weighted.size(); j += kColumn) {
+          for (size_t i = 0; i < padded; i += kLanes)
+            store(&weighted[j + i], load(&y[j + i]) * load(weights + i));
         }
-        for (size_t j = 0; j < d; ++j) {
-          CompensatedSum<double>* row = &sums[(part * size + j) * size];
-          Vec first(0.0);
-          for (size_t i = 0; i < padded; i += kLanes) {
-            store(weighted + i, load(&y[j * kStretch + i]) * load(weights + i));
-            first += load(weighted + i);
-          }
-          row[d].add(xsimd::reduce_add(first));
-          size_t k = j;
-          const auto in_groups = [&](auto group) {  // so that no sum waits for its last term
-            for (; k + group <= d; k += group) {
-              std::array<Vec, group> seconds;
-              seconds.fill(Vec(0.0));
-              for (size_t i = 0; i < padded; i += kLanes) {
-                for (size_t g = 0; g < group; ++g)
-                  seconds[g] =
-                      xsimd::fma(load(weighted + i), load(&y[(k + g) * kStretch + i]), seconds[g]);
-              }
-              for (size_t g = 0; g < group; ++g) row[k + g].add(xsimd::reduce_add(seconds[g]));
-            }
-          };
-          in_groups(std::integral_constant<size_t, 8>{});
-          in_groups(std::integral_constant<size_t, 2>{});
-          in_groups(std::integral_constant<size_t, 1>{});
+        const double* left = sample.weights ? weighted.data() : y.data();
+        for (size_t j = 0; j < d; j += Side) {
+          for (size_t k = j; k < size; k += Side)
+            add_tile<Side>(left, y.data(), j, k, padded, size, &sums[part * size * size]);
           if (d > 64) checkpoint();
         }
       }
@@ -79,7 +89,9 @@ Moments moments(const Sample& sample) {
   // A typical point is near enough to the mean to avoid cancellation. If not, the mean itself is.
   Matrix means;
   for (int pass = 0; pass < 3; ++pass) {
-    means = product_means(sample, result.mean, unit);
+    means = (d < 6                         ? product_means<2>
+             : product_means < kLanes == 8 ? 4
+                                           : 3 >)(sample, result.mean, unit);
     bool centred = true;
     for (size_t j = 0; j < d; ++j) {
       centred &= means(j, d) * means(j, d) <= 0.95 * means(j, j);

@@ -151,25 +151,41 @@ Untied spread_out(const Ties& ties, double step) {
   return list;
 }
 
-}  // namespace
-
-bool may_have_ties(const Sample& sample, size_t axis) {
-  const size_t n = sample.size(), probes = std::min(n, size_t(10 * std::sqrt(double(n))));
-  const int bits = std::ilogb(double(probes)) + 3;
-  constexpr RowIndex kVacant = ~RowIndex{0};
-  std::vector<RowIndex> seen(size_t{1} << bits, kVacant);
-  for (size_t k = 0; k < probes; ++k) {
+// Whether probed rows have more tied pairs, or more copies of one value, than given.
+bool probes_exceed(const Sample& sample, size_t axis, size_t probes, size_t pairs, size_t copies) {
+  struct Entry {
+    RowIndex row, copies;
+  };
+  const size_t n = sample.size();
+  const int bits = std::ilogb(double(probes)) + 2;
+  std::vector<Entry> seen(size_t{1} << bits, {0, 0});
+  for (size_t k = 0, found = 0; k < probes; ++k) {
     const size_t row = probes == n ? k : probe_row(k, n);
     const double value = sample.points(row, axis) + 0.0;  // -0 is 0
     std::uint64_t word;
     std::memcpy(&word, &value, sizeof word);
     size_t at = (word ^ word >> 32) * 0x9E3779B97F4A7C15u >> (64 - bits);
-    for (; seen[at] != kVacant && seen[at] != row; at = (at + 1) & (seen.size() - 1)) {
-      if (sample.points(seen[at], axis) == value) return true;
-    }
-    seen[at] = RowIndex(row);
+    while (seen[at].copies && sample.points(seen[at].row, axis) != value)
+      at = (at + 1) & (seen.size() - 1);
+    Entry& entry = seen[at];
+    if (entry.copies && entry.row == row) continue;
+    found += entry.copies;
+    entry = {RowIndex(row), entry.copies + 1};
+    if (found > pairs || entry.copies > copies) return true;
   }
   return false;
+}
+
+}  // namespace
+
+// Among k sqrt(n) probes, one tied pair per observation shows as k^2 / 2 pairs, and the least atom
+// as k copies.
+bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
+  const size_t n = sample.size(), root = size_t(std::sqrt(double(n)));
+  if (!probes_exceed(sample, axis, n <= 110 ? n : 10 * root, 0, 1)) return false;
+  // Scattered ties, as among millions of float32 values, mean nothing to a smooth selector.
+  return detail != Detail::kSmooth || root < 256 ||
+         probes_exceed(sample, axis, 40 * root, 1600, 12);
 }
 
 std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail) {

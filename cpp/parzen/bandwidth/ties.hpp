@@ -11,9 +11,6 @@
 
 namespace parzen {
 
-// False only if the axis has too few ties to matter, as judged from about 10 sqrt(n) rows.
-bool may_have_ties(const Sample& sample, size_t axis);
-
 struct Untied {
   std::vector<double> values, weights, counts;
   double size;
@@ -31,6 +28,9 @@ struct Untied {
 // kFinest, rounded values are also spread over their step. kAtomsOnly is for a sketch's stand-ins,
 // whose counts are no sign of rounding or copying.
 enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly };
+
+// False only if the axis has too few ties to matter, as judged from some sqrt(n) rows.
+bool may_have_ties(const Sample& sample, size_t axis, Detail detail);
 
 // Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter.
 std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail);

@@ -24,9 +24,9 @@ constexpr double kMassPair = 1.0 * kNarrowness;
 constexpr double kNotWorthPlanning = 20e3;
 // The same once routes are built: for each query, and in 1-D for the call, which may be the only
 // one.
-constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 2500;
-// Any call to an expansion.
-constexpr double kExpansionCall = 500;
+constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 400;
+// An expansion that sorts its queries by cell: each call, and a factor for its serial steps.
+constexpr double kSortingCall = 500, kSortingOverhead = 1.25;
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
 constexpr size_t kManyQueries = 1000;
 

@@ -35,7 +35,7 @@ double Frame::radius(const Matrix& whitening, const Sample& sample) {
 
 void Frame::map(const Table& table, Rows rows, double* high, double* low, size_t stride) const {
   const auto run = [&](double* scratch, const double** columns) {
-    for (size_t k = 0; k < dim(); ++k) columns[k] = fetch(table, k, rows, scratch + k * kBlock);
+    for_each_axis(table, rows, scratch, kBlock, [&](size_t k, const double* x) { columns[k] = x; });
     wide_ ? map_wide(columns, rows.count, high, low, stride)
           : map_narrow(columns, rows.count, high, stride);
   };

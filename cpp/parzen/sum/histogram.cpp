@@ -29,10 +29,6 @@ struct Additions {
     const Vec shift(kRoundingShift), low(bins.low), scale(1 / bins.width), end{double(bins.size)};
     double scratch[kBlock];
     const double* x = fetch(points, 0, block, scratch);
-    if (block.first + 5 * kBlock <= points.rows) {
-      for (size_t i = 0; i < kBlock; i += 8)
-        prefetch(points.address(block.first + 4 * kBlock + i, 0));
-    }
     std::uint64_t missed = 0;
     for (size_t i = 0; i < block.count; i += kLanes) {
       Vec t = (load(x + i) - low) * scale;

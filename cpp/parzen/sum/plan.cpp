@@ -146,15 +146,17 @@ Route Plan::choose(const Workload& work) const {
                             ? direct < costs::kNotWorthPlanning
                             : per_query < costs::kNotWorthPlanningOnceBuilt &&
                                   (mixture_.dim() > 1 || direct < costs::kNotWorthPlanningLine);
-  if (mixture_.rtol < kLeastApproximateRtol || is_small || direct <= 2 * costs::kExpansionCall)
-    return Route::kDirect;
+  if (mixture_.rtol < kLeastApproximateRtol || is_small) return Route::kDirect;
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
-    // In a loop of small calls, 2-D polynomials are kept from one call to the next.
+    // In a loop of small calls, 1-D and 2-D polynomials are kept from one call to the next.
     const double cells = with_build ? estimate_cells(layout()->frame, work.points, work.rows)
                                     : 1 / (1 / m + 1 / layout()->cells);
-    const bool kept = mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
-    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) + costs::kExpansionCall;
+    const bool kept = mixture_.dim() == 1
+                          ? !with_build
+                          : mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
+    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build);
+    if (mixture_.dim() > 1) expansion = expansion * costs::kSortingOverhead + costs::kSortingCall;
     if (expansion < std::min(direct, m * costs::kDescent)) return Route::kExpansion;
   }
   const double tree = tree_cost(work, with_build);

@@ -1,6 +1,7 @@
 #include "parzen/support/sample.hpp"
 
 #include "parzen/simd/vec.hpp"
+#include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -11,9 +12,7 @@ struct Extent {
   bool finite = true;
 };
 
-Extent scan(const Table& data, size_t axis, Rows rows, double* copy_to) {
-  double scratch[16 * kBlock];
-  const double* values = fetch(data, axis, rows, scratch);
+Extent scan(const double* values, size_t count, double* copy_to) {
   constexpr size_t kChains = 4;
   Vec low[kChains], high[kChains], zero[kChains];
   for (size_t c = 0; c < kChains; ++c) low[c] = kInfinity, high[c] = -kInfinity, zero[c] = 0.0;
@@ -22,13 +21,13 @@ Extent scan(const Table& data, size_t axis, Rows rows, double* copy_to) {
     low[c] = xsimd::min(low[c], x);
     high[c] = xsimd::max(high[c], x);
     zero[c] = xsimd::fma(x, Vec(0.0), zero[c]);  // NaN unless x is finite
-    if (copy_to) store_some(copy_to + i, rows.count - i, x);
+    if (copy_to) store_some(copy_to + i, count - i, x);
   };
   size_t i = 0;
-  for (; i + kChains * kLanes <= rows.count; i += kChains * kLanes) {
+  for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
     for (size_t c = 0; c < kChains; ++c) take(c, i + c * kLanes);
   }
-  for (; i < rows.count; i += kLanes) take(0, i);
+  for (; i < count; i += kLanes) take(0, i);
   for (size_t c = 1; c < kChains; ++c) {
     low[0] = xsimd::min(low[0], low[c]);
     high[0] = xsimd::max(high[0], high[c]);
@@ -47,15 +46,18 @@ void widen(Extent& extent, const Extent& by) {
 Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
     : points(data), weights(row_weights), low(data.dim), high(data.dim) {
   const size_t n = data.rows, d = data.dim;
-  const Partition cut(n, 1 << 18, 64);
+  const Partition cut(n, (1 << 18) / d, 64);
+  const size_t stretch = d < 8 ? 16 * kBlock : 2 * kBlock,
+               spacing = round_up(std::min(n, stretch), 8) + 8;
   std::vector<Extent> extents(cut.parts() * d);
   parallel_for(cut.parts(), 0.35 * double(n * d), [&](size_t part) {
-    for (size_t begin = cut.begin(part); begin < cut.end(part); begin += 16 * kBlock) {
-      const Rows rows = Rows{cut.end(part)}.slice(begin, 16 * kBlock);
-      for (size_t axis = 0; axis < d; ++axis) {
+    Buffer<double> scratch(d * spacing);
+    for (size_t begin = cut.begin(part); begin < cut.end(part); begin += stretch) {
+      const Rows rows = Rows{cut.end(part)}.slice(begin, stretch);
+      for_each_axis(data, rows, scratch.data(), spacing, [&](size_t axis, const double* values) {
         widen(extents[part * d + axis],
-              scan(data, axis, rows, copy_to ? copy_to + axis * n + begin : nullptr));
-      }
+              scan(values, rows.count, copy_to ? copy_to + axis * n + begin : nullptr));
+      });
     }
   });
   for (size_t axis = 0; axis < d; ++axis) {

@@ -17,7 +17,7 @@ _MOST_PIECES = 8
 
 def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | None:
     """One axis with its ties undone, or None if they are too few to matter."""
-    if sample.counts is None and not _core.may_have_ties(sample.core, axis):
+    if sample.counts is None and not _core.may_have_ties(sample.core, axis, detail):
         return None
     values, mass, counts = sample.points[:, axis], sample.mass, sample.counts
     if mass is None:

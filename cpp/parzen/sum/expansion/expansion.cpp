@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "parzen/sum/costs.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -67,7 +68,7 @@ const double* fetch_column(const double* values, Rows block, double* scratch) {
 
 class Expansion::LineReaders {
  public:
-  LineReaders(const Expansion& expansion, Reading reading) {
+  LineReaders(const Expansion& expansion, Reading reading) : credit_(reading.credit) {
     readers_.reserve(expansion.bands_.size());
     for (const Band& band : expansion.bands_) readers_.emplace_back(band, reading);
   }
@@ -77,9 +78,40 @@ class Expansion::LineReaders {
     return readings;
   }
 
+  double credit() const { return credit_; }
+
  private:
+  double credit_;
   std::vector<Band::LineReader> readers_;
 };
+
+// Calls use(readers, block, unresolved). Small calls come in loops, so each leaves the polynomials
+// that it made for the next.
+template <class Use>
+std::vector<RowIndex> Expansion::for_line_blocks(Rows rows, Reading reading, const Use& use) const {
+  if (rows.count >= costs::kManyQueries) {
+    return for_blocks(rows, 2.5 * double(bands_.size()), [&] {
+      return [&, readers = LineReaders(*this, reading)](Rows block, auto& unresolved) mutable {
+        use(readers, block, unresolved);
+      };
+    });
+  }
+  std::unique_ptr<LineReaders> readers;
+  const auto swap_with_kept = [&] {
+    const std::lock_guard lock(mutex_);
+    readers.swap(kept_readers_[size_t(reading.shape)]);
+  };
+  swap_with_kept();
+  if (!readers || readers->credit() != reading.credit)
+    readers = std::make_unique<LineReaders>(*this, reading);
+  std::vector<RowIndex> unresolved;
+  for (size_t at = 0; at < rows.count; at += kBlock)
+    use(*readers, rows.slice(at, kBlock), unresolved);
+  swap_with_kept();
+  return unresolved;
+}
+
+Expansion::~Expansion() = default;
 
 bool Expansion::applies(const Mixture& mixture) {
   // No mesh has cells under 1/32 of a bandwidth.
@@ -150,12 +182,10 @@ std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
   Reading reading;
   if (request.quantity == Quantity::kGradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
   if (mixture_.dim() > 1) return evaluate_by_cell(request, reading);
-  return for_blocks(request.rows, 2.5 * double(bands_.size()), [&] {
-    return [&, readers = LineReaders(*this, reading)](Rows block, auto& unresolved) mutable {
-      BlockReadings space;
-      const Readings readings = readers.read(request.points, block, space);
-      settle(request, block, &readings, unresolved);
-    };
+  return for_line_blocks(request.rows, reading, [&](auto& readers, Rows block, auto& unresolved) {
+    BlockReadings space;
+    const Readings readings = readers.read(request.points, block, space);
+    settle(request, block, &readings, unresolved);
   });
 }
 
@@ -194,23 +224,20 @@ std::vector<RowIndex> Expansion::evaluate_by_cell(const DensityRequest& request,
 std::vector<RowIndex> Expansion::evaluate_mass(const MassRequest& request, Shape shape) const {
   const double* outer = shape == Shape::kBelow ? request.high : request.low;
   const double* inner = shape == Shape::kBelow ? request.low : request.high;
-  return for_blocks(request.rows, 2.5 * double(bands_.size()), [&] {
-    return [&, readers = LineReaders(*this, {shape})](Rows block, auto& unresolved) mutable {
-      BlockReadings space[2];
-      const Readings all = readers.read(Table::packed(outer, 0), block, space[0]);
-      if (inner) readers.read(Table::packed(inner, 0), block, space[1]);
-      double scratch[kBlock];
-      const double* floors = fetch_column(request.floor, block, scratch);
-      for (size_t i = 0; i < block.count; i += kLanes) {
-        Vec mass = load(all.value + i), error = load(all.error + i);
-        if (inner) mass -= load(space[1].value + i), error += load(space[1].error + i);
-        mass = xsimd::max(mass, Vec(0.0)) * scales_.mass;
-        const Vec level = floors ? xsimd::max(mass, load(floors + i)) : mass;
-        write(mass, block, i, request.out);
-        note_failures(error * scales_.mass <= level * (request.tolerance / 2), block, i,
-                      unresolved);
-      }
-    };
+  return for_line_blocks(request.rows, {shape}, [&](auto& readers, Rows block, auto& unresolved) {
+    BlockReadings space[2];
+    const Readings all = readers.read(Table::packed(outer, 0), block, space[0]);
+    if (inner) readers.read(Table::packed(inner, 0), block, space[1]);
+    double scratch[kBlock];
+    const double* floors = fetch_column(request.floor, block, scratch);
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      Vec mass = load(all.value + i), error = load(all.error + i);
+      if (inner) mass -= load(space[1].value + i), error += load(space[1].error + i);
+      mass = xsimd::max(mass, Vec(0.0)) * scales_.mass;
+      const Vec level = floors ? xsimd::max(mass, load(floors + i)) : mass;
+      write(mass, block, i, request.out);
+      note_failures(error * scales_.mass <= level * (request.tolerance / 2), block, i, unresolved);
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "parzen/sum/expansion/band.hpp"
 #include "parzen/sum/scale.hpp"
@@ -14,6 +15,7 @@ class Expansion {
   static bool applies(const Mixture& mixture);
 
   Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh);
+  ~Expansion();
 
   // Each answers what it can, and returns the rows that it could not.
   std::vector<RowIndex> evaluate(const DensityRequest& request) const;
@@ -21,6 +23,8 @@ class Expansion {
 
  private:
   class LineReaders;
+  template <class Use>
+  std::vector<RowIndex> for_line_blocks(Rows rows, Reading reading, const Use& use) const;
 
   std::vector<RowIndex> evaluate_by_cell(const DensityRequest& request, Reading reading) const;
   void settle(const DensityRequest& request, Rows block, const Readings* readings,
@@ -30,6 +34,8 @@ class Expansion {
   const Mixture& mixture_;
   const Scales& scales_;
   std::deque<Band> bands_;
+  mutable std::mutex mutex_;
+  mutable std::array<std::unique_ptr<LineReaders>, 4> kept_readers_;  // by Shape
 };
 
 }  // namespace parzen
