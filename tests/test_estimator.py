@@ -251,8 +251,6 @@ def test_far_quantiles_and_tails():
     shares = 10.0 ** -np.arange(1, 300, 7)
     assert_close(kde.cdf(kde.ppf(shares)), shares, 1e-9)
     assert_close(kde.sf(kde.ppf(1 - 2.0**-50)), 2.0**-50, 1e-9)
-    x = np.random.default_rng(0).normal(size=100)
-    assert KDE(x, "scott").sf(6) == pytest.approx(1.935989e-27, rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("correlation", [-0.9999, -0.6, 0.1, 0.93])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ._types import Data, Floats
 
 FLOAT64 = np.dtype(np.float64)
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 _KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
 _KINDS |= dict.fromkeys("Mm", "times, which only a 1-D KDE takes") | {"V": "records"}
 
@@ -41,7 +41,7 @@ def _split_objects(array: NDArray[Any], name: str) -> Split:
             raise _refuse(name, f"{kind.__name__} objects")
     high = np.array([np.nan if type(x) in missing else x for x in flat], dtype=np.float64)
     large = [
-        i for i in np.flatnonzero(abs(high) >= _EXACT_INTEGERS) if hasattr(flat[i], "__index__")
+        i for i in np.flatnonzero(abs(high) >= EXACT_INTEGERS) if hasattr(flat[i], "__index__")
     ]
     low = np.zeros_like(high)
     low[large] = [int(flat[i]) - int(high[i]) for i in large]
@@ -58,7 +58,7 @@ def _split_array(array: NDArray[Any], name: str) -> Split:
         high = array.astype(np.float64)
         with np.errstate(invalid="ignore"):
             return high, np.asarray(np.nan_to_num(array - high), dtype=np.float64)
-    if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > _EXACT_INTEGERS:
+    if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > EXACT_INTEGERS:
         low = array & 0x7FF
         return np.asarray(array - low, dtype=np.float64), np.asarray(low, dtype=np.float64)
     return np.require(array, np.float64, "A"), None
@@ -84,12 +84,12 @@ def is_plain_pandas(values: Data) -> bool:
     return values.dtype is FLOAT64 if values.ndim == 1 else set(values.dtypes.tolist()) == {FLOAT64}
 
 
-def _split(values: Data, name: str) -> Split:
+def split(values: Data, name: str) -> Split:
     if is_plain_pandas(values):
         return np.require(values.to_numpy(), None, "A"), None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
         # Column by column, since a common type would round large integers.
-        parts = [_split(column, name) for column in columns]
+        parts = [split(column, name) for column in columns]
         high = np.stack([part for part, _ in parts]).T
         if all(low is None for _, low in parts):
             return high, None
@@ -102,7 +102,7 @@ def _split(values: Data, name: str) -> Split:
     if array.dtype.kind == "f" and not isinstance(values, np.ndarray):
         # Integer columns with missing values arrive as floats, already rounded.
         declared = str(getattr(values, "dtype", getattr(values, "type", "")))
-        if "int" in declared.lower() and (abs(array) > _EXACT_INTEGERS).any():
+        if "int" in declared.lower() and (abs(array) > EXACT_INTEGERS).any():
             listed = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
             array = np.array(listed, dtype=object)
     high, low = _split_array(array, name)
@@ -130,7 +130,7 @@ def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
         return values if values.flags.aligned else values.copy()
     if isinstance(values, float) and origin is None:
         return np.array(values)
-    high, low = _split(values, name)
+    high, low = split(values, name)
     if origin is not None and len(origin) > 1 and high.shape[-1:] != origin.shape:
         return high  # the caller reports the shape
     return _shifted(high, low, origin)
@@ -140,7 +140,7 @@ def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]
     """The data minus its origin, and that origin per axis if it needs one."""
     if type(values) is np.ndarray and values.dtype is FLOAT64 and values.flags.aligned:
         return values.ravel() if flatten else values, None
-    high, low = _split(values, "data")
+    high, low = split(values, "data")
     if flatten:
         high, low = high.ravel(), None if low is None else low.ravel()
     if low is None or high.ndim not in (1, 2) or not high.size:

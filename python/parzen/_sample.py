@@ -129,7 +129,8 @@ class Sample:
         ):
             raise ValueError(
                 f"the data has NaN, infinite or missing values in {bad.size} of {len(points)} "
-                f"rows, first in row {bad[0]}; drop them, or pass nan_policy='omit' to parzen.KDE"
+                f"rows, first in row {bad[0]}; drop them, or pass nan_policy='omit' to parzen.KDE "
+                "or a sketch"
             )
         if keep is not None and not keep.all():
             self.kept = np.flatnonzero(keep)

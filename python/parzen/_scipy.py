@@ -15,6 +15,7 @@ from scipy._lib._util import check_random_state
 from . import _core
 from ._draws import rows_at
 from ._inputs import FLOAT64, as_floats, mask_of, untensored
+from ._root import scales_of
 from ._sample import Sample
 from ._types import DENSITY, LOG_DENSITY, ROUTES, Data, Floats
 from .bandwidth._amortized import global_bandwidth
@@ -42,6 +43,23 @@ def _root_of(covariance: Data) -> Floats:
     if root is None:
         raise np.linalg.LinAlgError("the covariance is not positive definite")
     return root
+
+
+def _root_of_sum(*terms: Any) -> Floats:
+    """The root of a sum of covariances, each a matrix or an estimate's, at any scale."""
+    roots, matrices = [], []
+    for term in terms:
+        if isinstance(term, gaussian_kde) and (root := term._extreme_root()) is not None:
+            roots.append(root)
+        else:
+            matrices.append(getattr(term, "covariance", term))
+    if not roots:
+        return _root_of(sum(matrices[1:], matrices[0]))
+    matrices = [np.atleast_2d(matrix) for matrix in matrices]
+    sizes = [*map(scales_of, roots), *(np.sqrt(abs(np.diag(matrix))) for matrix in matrices)]
+    unit: Floats = np.max(sizes, axis=0)[:, None]
+    parts = [(root / unit) @ (root / unit).T for root in roots]
+    return _root_of(sum(parts + [matrix / unit / unit.T for matrix in matrices])) * unit
 
 
 def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estimate:
@@ -86,7 +104,12 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     def __init__(self, dataset: Data, bw_method: Data = None, weights: Data = None) -> None:
         self.dataset = dataset
         if self._dataset.size < 2:
-            raise ValueError("`dataset` input should have multiple elements.")
+            cause = (
+                "There is no spread to measure in only one point; pass a bandwidth to parzen.KDE."
+                if self._dataset.size
+                else "There is no data."
+            )
+            raise ValueError(f"`dataset` input should have multiple elements. {cause}")
         if self._dataset.ndim != 2:
             raise ValueError(f"`dataset` must have shape (d, n), not {self._dataset.shape}")
         self.d, self.n = self._dataset.shape
@@ -245,8 +268,18 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             state.pop(name, None)
 
     def _square(self, root: Floats) -> Floats:
-        square: Floats = root @ root.T
-        return square.astype(np.longdouble) if self._dataset.dtype == np.longdouble else square
+        root = root.astype(np.longdouble) if self._dataset.dtype == np.longdouble else root
+        return root @ root.T
+
+    def _extreme_root(self) -> Floats | None:
+        """The fitted root, if its square is too near float64's limits to work with."""
+        if self._fit is None or self._fit[0] is not None or "covariance" in self.__dict__:
+            return None
+        _, root, factor = self._fit
+        diagonal = root.diagonal().tolist()
+        if min(diagonal) > 1e-140 and max(diagonal) < 1e140:
+            return None
+        return np.asarray(root * factor, np.float64)
 
     @cached_property
     def _data_covariance(self) -> Floats:
@@ -258,6 +291,16 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if self._fit is None:
             raise AttributeError("covariance")
         given, root, factor = self._fit
+        if (extreme := self._extreme_root()) is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                square = self._square(root) * factor**2
+            if not (
+                np.isfinite(square).all() and np.diag(square).min() >= np.finfo(square.dtype).tiny
+            ):
+                raise OverflowError(
+                    f"the covariance does not fit a float64, since its scales are "
+                    f"{scales_of(extreme)}; use cho_cov, or rescale the data"
+                )
         covariance: Floats = (self._square(root) if given is None else given) * factor**2
         return covariance
 
@@ -297,9 +340,13 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if self._weight_total != 1:
             total = self._weight_total
             values = values * total if quantity == DENSITY else values + math.log(total)
-        if self._is_float64 and given.itemsize <= 8 and "covariance" not in self.__dict__:
+        is_plain = self._is_float64 and "covariance" not in self.__dict__
+        if is_plain and given.itemsize <= 8:
             return values
-        kinds = [np.asarray(self.covariance), given if given.dtype.kind in "iuf" else values]
+        kinds = [
+            values if is_plain else np.asarray(self.covariance),
+            given if given.dtype.kind in "iuf" else values,
+        ]
         return values.astype(np.common_type(*kinds), copy=False)
 
     def evaluate(self, points: Data) -> Floats:
@@ -384,7 +431,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             raise ValueError(f"mean does not have dimension {self.d}")
         if np.atleast_2d(cov).shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}")
-        root = _root_of(self.covariance + np.atleast_2d(cov))
+        root = _root_of_sum(self, np.atleast_2d(cov))
         once = _estimate(self._current_sample(), root, "direct")  # nothing is worth building
         value = once.density(self._corner(mean, "mean")[None], DENSITY)[0]
         return np.float64(value * self._weight_total)
@@ -404,7 +451,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if isinstance(other, gaussian_kde) and other.n > self.n:
             return other.integrate_kde(self)
         sample = self._current_sample()
-        engine = _estimate(sample, _root_of(self.covariance + other.covariance))
+        engine = _estimate(sample, _root_of_sum(self, other))
         values = engine.density(as_floats(other.dataset.T, "data", sample.origin), DENSITY)
         weights = other._own_weights if isinstance(other, gaussian_kde) else other.weights
         mean = values.mean() if weights is None else (values * weights).sum()
@@ -419,15 +466,20 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         >>> gaussian_kde([0, 1, 2]).resample(5, seed=0).shape
         (1, 5)
         """
-        weights = self._own_weights
+        weights, root = self._own_weights, self._extreme_root()
         if size is None:
             size = int(self.neff)
-        if not isinstance(size, int | np.integer) or self._weights_seen is not None:
+        if not isinstance(size, int | np.integer) or (
+            self._weights_seen is not None and root is None
+        ):
             return super().resample(size, seed)
         state = check_random_state(seed)
-        # Only a covariance that the caller may have changed needs NumPy's slow check.
-        check = "warn" if "covariance" in self.__dict__ else "ignore"
-        offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size, check)
+        if root is None:
+            # Only a covariance that the caller may have changed needs NumPy's slow check.
+            check = "warn" if "covariance" in self.__dict__ else "ignore"
+            offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size, check)
+        else:
+            offsets = state.standard_normal((size, self.d)) @ root.T
         rows = rows_at(
             np.full(self.n, 1 / self.n) if weights is None else weights, state.random(size)
         )

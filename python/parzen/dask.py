@@ -32,11 +32,13 @@ def _one_thread() -> Iterator[None]:
         _core.swap_own_threads(before)
 
 
-def _sketch_part(
-    d: int, max_bytes: int | None, nan_policy: str, part: Data, weights: Data, counts: Data
-) -> Sketch:
+def _sketch_part(d: int, max_bytes: int | None, nan_policy: str, index: int, *part: Data) -> Sketch:
+    """`part` is the data, weights and counts."""
     with _one_thread():
-        return Sketch(d, max_bytes).update(part, weights, counts, nan_policy=nan_policy)
+        try:
+            return Sketch(d, max_bytes).update(*part, nan_policy=nan_policy)
+        except ValueError as error:  # its rows are numbered from the partition's start
+            raise ValueError(f"partition {index}: {error}") from None
 
 
 def _merge_parts(first: Sketch, *others: Sketch) -> Sketch:
@@ -57,6 +59,22 @@ def _parts(collection: Any, like: Any = None) -> list[Any]:
         if collection.ndim == 2:
             collection = collection.rechunk({1: -1})
     return list(np.ravel(np.asarray(collection.to_delayed(), dtype=object)))
+
+
+def _check_shapes(shape: tuple[Any, ...], **amounts: Any) -> None:
+    """Refuse what an array's shape already shows to be wrong. An unknown length is NaN."""
+    if len(shape) == 2 and shape[0] <= 3 < shape[1]:
+        raise ValueError(
+            f"a sketch has 1, 2 or 3 dimensions, but the data has shape {shape}; "
+            "if its columns are the points, transpose it"
+        )
+    for name, given in amounts.items():
+        if isinstance(given, dask.array.Array) and (
+            given.ndim != 1 or abs(given.shape[0] - shape[0]) > 0
+        ):
+            raise ValueError(
+                f"{name} must have one value per row, shape {shape[:1]}, not {given.shape}"
+            )
 
 
 def sketch(
@@ -92,6 +110,8 @@ def sketch(
         if collection.ndim == 1
         else collection.shape[-1]
     )
+    if isinstance(collection, dask.array.Array):
+        _check_shapes(collection.shape, weights=weights, counts=counts)
     Sketch(d, max_bytes)  # refuses bad arguments before any work is sent
     amounts = [
         [None] * len(parts) if given is None else _parts(given, collection)
@@ -100,8 +120,8 @@ def sketch(
     if any(len(one) != len(parts) for one in amounts):
         raise ValueError("weights and counts must be partitioned as the data is")
     level = [
-        _delayed(_sketch_part)(d, max_bytes, nan_policy, *block)
-        for block in zip(parts, *amounts, strict=True)
+        _delayed(_sketch_part)(d, max_bytes, nan_policy, index, *block)
+        for index, block in enumerate(zip(parts, *amounts, strict=True))
     ]
     while len(level) > 1:
         level = [

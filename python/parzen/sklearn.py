@@ -1,6 +1,7 @@
 """The drop-in for scikit-learn's KernelDensity. This needs the ``sklearn`` extra."""
 
 import math
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -11,8 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ._inputs import is_plain_pandas
+from ._inputs import EXACT_INTEGERS, as_floats, is_plain_pandas, mask_of
 from ._kde import KDE
+from ._sample import NoDataError
 from ._types import Data, Floats
 from .bandwidth._registry import SELECTOR_NAMES
 
@@ -23,11 +25,33 @@ _KERNELS = {"tophat": "box", "linear": "triangle"}
 _NORMS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 _NORMS_AT_INFINITY = ("chebyshev", "infinity")
 _OWN_SELECTORS = set(SELECTOR_NAMES) - {"scott", "silverman"}
+_ON_DEMAND = ("tree_", "bandwidth_")
 
 
 @lru_cache(maxsize=256, typed=True)
 def _check_parameters(**parameters: Any) -> None:
     KernelDensity(**parameters)._validate_params()
+
+
+def _unrounded(X: Data, rows: Floats) -> Data:
+    """X itself if it may hold integers that `rows`, its float64 form, has rounded."""
+    if (abs(rows) >= EXACT_INTEGERS).any():
+        with suppress(TypeError):  # scikit-learn also reads strings and times as numbers
+            as_floats(X, "X")
+            return X
+    return rows
+
+
+def _unmasked(X: Data, weights: Data) -> tuple[Data, Data]:
+    """The rows of a 2-D masked array that have no masked value, and their weights."""
+    kept = ~np.ma.getmaskarray(X).any(axis=1)
+    if X.size and not kept.any():
+        raise NoDataError("there is no data: every row is masked")
+    if np.ndim(weights):
+        if np.shape(weights) != kept.shape:
+            raise ValueError(f"sample_weight must have shape {kept.shape}, not {np.shape(weights)}")
+        weights = as_floats(weights, "sample_weight")[kept]
+    return np.asarray(X)[kept], weights
 
 
 class KernelDensity(_Base):  # type: ignore[misc]
@@ -77,7 +101,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
             else _NORMS.get(self.metric)
         )
 
-    # scikit-learn's checks take longer than a small estimate does, so what is plainly fine skips them.
+    # scikit-learn's checks take longer than a small estimate, so what is plainly fine skips them.
 
     def _check_parameters(self) -> None:
         given = {name: getattr(self, name) for name in self._parameter_constraints}
@@ -89,17 +113,22 @@ class KernelDensity(_Base):  # type: ignore[misc]
         else:
             self._validate_params()
 
-    def _checked_rows(self, X: Data, reset: bool) -> Floats:
-        """X as a float64 array, which is a copy when fitting."""
+    def _checked_rows(self, X: Data, reset: bool) -> tuple[Floats, Data]:
+        """X as a float64 array, which is a copy when fitting; and X with all its digits."""
         rows: Any = X.to_numpy() if is_plain_pandas(X) else X
         is_plain = type(rows) is np.ndarray and rows.dtype.kind in "fiu" and rows.ndim == 2
         if not (is_plain and rows.size and rows.itemsize <= 8 and np.isfinite(rows).all()):
-            return np.asarray(validate_data(self, X, dtype=np.float64, reset=reset, copy=reset))
+            # Missing data is left for KDE to refuse, since it says where.
+            rows = validate_data(
+                self, X, dtype=np.float64, reset=reset, copy=reset, ensure_all_finite=not reset
+            )
+            return rows, _unrounded(X, rows)
         is_named = rows is not X or hasattr(self, "feature_names_in_")
         if is_named or not (reset or rows.shape[1] == self.n_features_in_):
             validate_data(self, X, reset=reset, skip_check_array=True)
         self.n_features_in_: int = rows.shape[1]
-        return np.array(rows, np.float64, copy=reset or None)
+        floats = np.array(rows, np.float64, copy=reset or None)
+        return floats, floats if rows.dtype.kind == "f" else _unrounded(rows, floats)
 
     def _check_fitted(self) -> None:
         if "kde_" not in vars(self):
@@ -108,7 +137,10 @@ class KernelDensity(_Base):  # type: ignore[misc]
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "KernelDensity":
         """Fit the estimate to the rows of X, with optional weights; y is ignored."""
         self._check_parameters()
-        self.__dict__.pop("tree_", None)
+        for name in _ON_DEMAND:
+            self.__dict__.pop(name, None)
+        if mask_of(X) is not None and X.ndim == 2:
+            X, sample_weight = _unmasked(X, sample_weight)
         bandwidth, norm = self.bandwidth, self._norm()
         if norm is None:
             if bandwidth in _OWN_SELECTORS:
@@ -119,7 +151,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
             self.kde_: KDE | None = None
             return self
 
-        X = self._checked_rows(X, reset=True)
+        X, exact = self._checked_rows(X, reset=True)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(
                 sample_weight, X, dtype=np.float64, ensure_non_negative=True, copy=True
@@ -134,11 +166,27 @@ class KernelDensity(_Base):  # type: ignore[misc]
         kernel = str(_KERNELS.get(self.kernel, self.kernel))
         rtol = min(max(self.rtol, 1e-10), 0.1)
         self.kde_ = KDE(
-            X, used, kernel=kernel, norm=norm, weights=sample_weight, rtol=rtol, copy=False
+            exact,
+            used,
+            kernel=kernel,
+            norm=norm,
+            weights=sample_weight,
+            rtol=rtol,
+            copy=exact is not X,
         )
-        self.bandwidth_ = self.kde_.bandwidth if isinstance(bandwidth, str) else bandwidth
+        if isinstance(bandwidth, str):
+            with suppress(OverflowError):
+                self.bandwidth_ = self.kde_.bandwidth
+        else:
+            self.bandwidth_ = bandwidth
         self._rows = X, sample_weight
         return self
+
+    @cached_property
+    def bandwidth_(self) -> Any:
+        """Reached only if `fit` found H too large or small for a float64, to say so."""
+        check_is_fitted(self)
+        return self.kde_ and self.kde_.bandwidth
 
     @cached_property
     def tree_(self) -> Any:
@@ -148,11 +196,14 @@ class KernelDensity(_Base):  # type: ignore[misc]
         return _Base(**self.get_params() | {"bandwidth": 1.0}).fit(X, sample_weight=weights).tree_
 
     def score_samples(self, X: Data) -> Floats:
-        """The log density at each row of X."""
+        """The log density at each row of X; NaN for a masked one."""
         self._check_fitted()
+        if (mask := mask_of(X)) is not None:
+            scores = self.score_samples(X.filled(0))
+            return np.where(mask.any(axis=1), np.nan, scores)
         if self.kde_ is None:
             return np.asarray(super().score_samples(X))
-        return self.kde_.logpdf(self._checked_rows(X, reset=False)).ravel()
+        return self.kde_.logpdf(self._checked_rows(X, reset=False)[1]).ravel()
 
     def sample(self, n_samples: int = 1, random_state: Data = None) -> Floats:
         """Draws of shape (n_samples, d): scikit-learn's own, and for its two kernels only."""
@@ -170,4 +221,4 @@ class KernelDensity(_Base):  # type: ignore[misc]
 
     def __dir__(self) -> list[str]:
         # Tools that read every attribute of an estimator should not build the tree.
-        return [name for name in super().__dir__() if name != "tree_" or name in vars(self)]
+        return [name for name in super().__dir__() if name not in _ON_DEMAND or name in vars(self)]

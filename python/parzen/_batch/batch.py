@@ -12,7 +12,7 @@ from .. import _core
 from .._bounds import Bounds
 from .._draws import kernel_offsets, rows_at
 from .._grid import MAX_NODES, Grid, Window, axes_for, checked_limits, checked_sizes, checked_tol
-from .._inputs import as_floats, checked_rtol, choose, warn
+from .._inputs import as_floats, checked_rtol, choose, split, warn
 from .._kde import KDE
 from .._kernel import Kernel
 from .._types import Data, Floats
@@ -62,7 +62,7 @@ class KDEBatch:
     """
 
     def __init__(self, samples: Data, bandwidth: Data = "auto", **options: Any) -> None:
-        rows = Rows(joined(samples), lengths_of(samples))
+        rows = Rows(joined(samples), lengths_of(samples), None, options.get("bounds") is not None)
         self.keys: NDArray[Any] = np.arange(len(rows.lengths))
         self._fit(rows, bandwidth, **options)
 
@@ -96,11 +96,9 @@ class KDEBatch:
             codes.astype(np.int16 if len(batch.keys) < 2**15 else np.intp), kind="stable"
         )
         order = order[np.count_nonzero(codes < 0) :]
-        batch._fit(
-            Rows(values, np.bincount(codes[order], minlength=len(batch.keys)), order),
-            bandwidth,
-            **options,
-        )
+        lengths = np.bincount(codes[order], minlength=len(batch.keys))
+        rows = Rows(values, lengths, order, options.get("bounds") is not None)
+        batch._fit(rows, bandwidth, **options)
         return batch
 
     def _fit(
@@ -132,7 +130,7 @@ class KDEBatch:
         omit = bool(choose("nan_policy", nan_policy, ("raise", "omit")))
         self._kept = Kept(rows, self._weights, self._counts, self._bounds, omit)
         self._factors: Floats | None = None
-        fell_back = self._select(bandwidth)
+        fell_back = self._select(bandwidth, omit)
         self._connect()
         if adaptive is not None:
             self._adapt(adaptive)
@@ -147,7 +145,7 @@ class KDEBatch:
         self._bandwidth[rows.status != OK] = np.nan
         self._warn(fell_back)
 
-    def _select(self, bandwidth: Data) -> int:
+    def _select(self, bandwidth: Data, omit: bool) -> int:
         """Set the bandwidths, and count the samples for which the selector fell back."""
         rows, kept = self._rows, self._kept
         if not isinstance(bandwidth, str) and not callable(bandwidth):
@@ -162,7 +160,11 @@ class KDEBatch:
             return 0
         if isinstance(bandwidth, str):
             choose("bandwidth selector", bandwidth, SELECTOR_NAMES)
-        rows.condemn(kept.sizes < 1 + LEAST_EXCESS_SIZE, TOO_FEW)
+        too_few = kept.sizes < 1 + LEAST_EXCESS_SIZE
+        rows.condemn(too_few, TOO_FEW)
+        if kept.mass is not None and (kept.groups.lengths[too_few] > 1).any():
+            # The core would try to select for a sample with one dominant weight, and could raise.
+            kept = self._kept = Kept(rows, self._weights, self._counts, self._bounds, omit)
         groups, sizes, fell_back = kept.groups, np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), 0
         rows.condemn(
             groups.total(kept.values, np.minimum) == groups.total(kept.values, np.maximum), CONSTANT
@@ -267,7 +269,7 @@ class KDEBatch:
             nan_policy="omit",
             rtol=self._rtol,
         )
-        kde._density.sample.origin = rows.origin
+        kde._density.sample.origin = rows.origin if rows.origins is None else rows.origins[index]
         return kde if factors is None else KDE._of(kde._density.replace(factors=factors))
 
     def __getitem__(self, index: int) -> KDE:
@@ -283,7 +285,8 @@ class KDEBatch:
 
     def _evaluate(self, query: int, x: Data, paired: bool) -> Floats:
         origin = None if query == _QUANTILE else self._rows.origin
-        given, count = as_floats(x, "x", origin), len(self)
+        origins, count = None if query == _QUANTILE else self._rows.origins, len(self)
+        given, low = (as_floats(x, "x", origin), None) if origins is None else split(x, "x")
         if (
             given.shape != (count,)
             if paired
@@ -292,11 +295,11 @@ class KDEBatch:
             expected = f"({count},)" if paired else f"(m,) or ({count}, m)"
             raise ValueError(f"x must have shape {expected}, not {given.shape}")
         table = given[:, None] if paired else np.atleast_2d(given)
+        if origins is not None:
+            table = table - origins + (0 if low is None else low.reshape(table.shape))
         if query == _QUANTILE:
             found = self._bounds.from_working(self._core.evaluate(query, table).reshape(-1, 1))
-            found = (found if self._rows.origin is None else found + self._rows.origin).reshape(
-                count, table.shape[1]
-            )
+            found = self._rows.placed(found.reshape(count, table.shape[1]))
         elif self._bounds.having("transform"):
             y, slopes = self._bounds.to_working(table.reshape(-1, 1), log_slope=True)
             found = self._core.evaluate(max(query, _LOG_DENSITY), y.reshape(table.shape))
@@ -383,8 +386,10 @@ class KDEBatch:
         if not sound.any():
             raise ValueError("no sample has an estimate, so a grid needs limits")
         low, high, boundary = self._bounds[0]
+        values, origins = self._rows.values, self._rows.origins
+        values = values if origins is None else values + origins.repeat(self._rows.lengths)
         pooled = KDE(
-            self._rows.values[self._kept.keep][sound],
+            values[self._kept.keep][sound],
             float(np.median(widths[sound])),
             kernel=self._kernel.name,
             bounds=(low, high) if boundary else None,
@@ -417,7 +422,11 @@ class KDEBatch:
         window = checked_limits(limits, 1, origin, self._default_limits)
         (shown,), (nodes,) = axes_for(window, [size], origin)
         working, slopes = self._bounds.to_working(nodes[:, None], log_slope=False)
-        density = self._core.grids(working[:, 0], slopes.get(0), checked_tol(tol))
+        tol = checked_tol(tol)
+        if self._rows.origins is None:
+            density = self._core.grids(working[:, 0], slopes.get(0), tol)
+        else:  # the nodes are other numbers to each sample
+            density = self.pdf(shown)
         return Grid((shown,), density, partial(self._mass_between, *window[0]))
 
     def sample(self, size: int, rng: Data = None) -> Floats:
@@ -452,10 +461,8 @@ class KDEBatch:
             + self._widths()[rows] * kernel_offsets(self._kernel, generator, rows.size)[:, 0]
         )
         x = self._bounds.from_working(self._bounds[0].fold(y)[:, None])
-        draws[sound] = (x if self._rows.origin is None else x + self._rows.origin).reshape(
-            sound.sum(), size
-        )
-        return draws
+        draws[sound] = x.reshape(sound.sum(), size)
+        return self._rows.placed(draws)
 
     def plot(
         self, ax: Any = None, *, limits: Data = None, overlap: float = 0.8, **style: Any

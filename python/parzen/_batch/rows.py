@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bounds import Bounds
-from .._inputs import as_data, as_floats, mask_of, untensored
+from .._inputs import EXACT_INTEGERS, as_data, as_floats, mask_of, split, untensored
 from .._types import Data, Floats, Indices
 
 STATUSES = ("ok", "constant", "too few", "nan", "out of bounds", "bad weights")
@@ -36,16 +36,22 @@ def lengths_of(samples: Data) -> Indices:
         ) from None
 
 
-def joined(samples: Data) -> Data:
+def joined(samples: Data, name: str = "samples") -> Data:
     """The samples as one 1-D container, with their types and masks."""
     if not _is_ragged(samples):
         return samples
     parts = [np.asanyarray(untensored(sample)) for sample in samples]
     if any(part.ndim != 1 for part in parts):
-        raise ValueError("samples must be a 2-D array, or a list of samples that are each 1-D")
+        raise ValueError(f"{name} must be a 2-D array, or a list of samples that are each 1-D")
     parts = [part for part in parts if part.size] or [np.empty(0)]
     masked = any(mask_of(part) is not None for part in parts)
-    return (np.ma.concatenate if masked else np.concatenate)(parts)
+    join: Any = np.ma.concatenate if masked else np.concatenate
+    flat = join(parts)
+    if flat.dtype == np.float64 and any(dtype.kind in "iu" for dtype in {p.dtype for p in parts}):
+        integers = [part for part in parts if part.dtype.kind in "iu"]
+        if (abs(np.concatenate(integers, dtype=np.float64)) >= EXACT_INTEGERS).any():
+            return join([part.astype(object) for part in parts])  # a common type rounds them
+    return flat
 
 
 class Rows:
@@ -54,14 +60,20 @@ class Rows:
     Attributes
     ----------
     values : (rows,) array
-        Relative to `origin`; NaN where missing or masked.
+        Relative to the origin; NaN where missing or masked.
+    origin, origins : (1,) and (groups, 1) arrays, or None
+        One origin for all groups, or else one for each if they lie too far apart to share.
     starts : (groups + 1,) array
         Where each group's rows start.
     order : array or None
         The input row of each, if they had to be sorted by group.
     """
 
-    def __init__(self, values: Data, lengths: Indices, order: Indices | None = None) -> None:
+    origins: Floats | None = None
+
+    def __init__(
+        self, values: Data, lengths: Indices, order: Indices | None = None, bounded: bool = False
+    ) -> None:
         self.order, self.lengths = order, lengths
         self.starts: Indices = np.r_[0, np.cumsum(lengths)]
         mask = mask_of(values)
@@ -70,6 +82,34 @@ class Rows:
         self.values: Floats = self.arranged(flat)
         self.masked = None if mask is None else self.arranged(mask.ravel())
         self.status = np.zeros(len(lengths), dtype=np.int8)
+        if self.origin is not None and (abs(self.values) >= EXACT_INTEGERS).any():
+            self._part_origins(values, self.origin[0], bounded)
+
+    def _part_origins(self, values: Data, shared: float, bounded: bool) -> None:
+        """Give each group the origin that its own KDE would have. Bounds allow only one for all."""
+        high, low = (self.arranged(np.ravel(part)) for part in split(values, "data"))  # type: ignore[arg-type]
+        middles = self._medians(high)
+        spreads = self._medians(abs(high - middles.repeat(self.lengths)))
+        origins = np.where(spreads < abs(middles) / 2, middles, 0)
+        origins[abs(origins) < EXACT_INTEGERS / 2] = 0
+        if not bounded:
+            self.origin, self.origins = None, origins[:, None]
+            self.values = high - origins.repeat(self.lengths) + low
+        elif (abs(origins - shared) > abs(origins))[self.total(np.isfinite(high)) > 0].any():
+            self.origin, self.values = None, high + low  # which rounds such a group less
+
+    def _medians(self, per_row: Floats) -> Floats:
+        """Of each group's finite values; 0 if it has none."""
+        finite = np.isfinite(per_row)
+        group = np.arange(len(self.lengths)).repeat(self.lengths)
+        ordered = np.r_[per_row[np.lexsort((per_row, ~finite, group))], 0]
+        sizes = self.total(finite).astype(np.intp)
+        return np.where(sizes > 0, ordered[self.starts[:-1] + sizes // 2], 0)
+
+    def placed(self, table: Floats) -> Floats:
+        """Positions with a row for each group, back in the data's coordinates."""
+        origin = self.origin if self.origins is None else self.origins
+        return table if origin is None else table + origin
 
     def arranged(self, flat: NDArray[Any]) -> NDArray[Any]:
         return flat.copy() if self.order is None else flat[self.order]
@@ -79,7 +119,7 @@ class Rows:
         if given is None:
             return None
         is_nested = _is_ragged(given) and len(given) and np.ndim(given[0])
-        flat = as_floats(joined(given) if is_nested else given, name)
+        flat = as_floats(joined(given, name) if is_nested else given, name)
         if (
             self.order is None
             and flat.ndim == 1

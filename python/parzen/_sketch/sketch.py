@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._bounds import Bounds
 from .._density import Density
 from .._fitting import fit_density
 from .._kde import KDE
@@ -151,6 +152,7 @@ class Sketch:
         if sample.d != self.d:
             raise ValueError(
                 f"a chunk for this sketch has shape (n, {self.d}), not {np.shape(chunk)}"
+                + "; if its columns are the points, transpose it" * (sample.input_rows == self.d)
             )
         with self._lock:
             self._summary = self._summary.absorb(sample)
@@ -193,18 +195,30 @@ class Sketch:
             raise ValueError("a sketch keeps no rows to give factors to; use adaptive='abramson'")
         summary = self._summary
         sample, deviations = summary.stand_ins()
-        density = fit_density(sample, bandwidth, **options)
-        if not summary.exact:
-            # Stand-ins lie inside the data's range, whose ends must be within the bounds too.
+        if options.get("bounds") is not None:
+            # By the data's range, since stand-ins lie inside it and are not the caller's rows.
             ends = Sample(summary.box)
             ends.origin, ends.is_merged = summary.origin, True
-            density.bounds.check_data(ends)
-            if (error := _merging_error(density, sample.points, deviations)) > _MOST_ERROR[self.d]:
-                raise ValueError(
-                    f"the bandwidth {scales_of(density.root)} is finer than this sketch resolves: "
-                    f"the estimate could be off by {error:.1%} of its peak. Use a larger one, or "
-                    f"sketch the data with more than max_bytes={summary.max_bytes:,}"
-                )
+            Bounds.checked(ends, options["bounds"], options.get("boundary"))
+        try:
+            density = fit_density(sample, bandwidth, **options)
+        except np.linalg.LinAlgError:
+            if self.d == 1 or not len(sample.points) <= self.d < self.n:
+                raise
+            # Repeats share a row, so the usual message would blame the data's shape.
+            cause = (
+                "all values are equal" if len(sample.points) == 1 else "the points are collinear"
+            )
+            raise np.linalg.LinAlgError(
+                f"there is no spread to measure: {cause}; pass a bandwidth"
+            ) from None
+        error = 0 if summary.exact else _merging_error(density, sample.points, deviations)
+        if error > _MOST_ERROR[self.d]:
+            raise ValueError(
+                f"the bandwidth {scales_of(density.root)} is finer than this sketch resolves: "
+                f"the estimate could be off by {error:.1%} of its peak. Use a larger one, or "
+                f"sketch the data with more than max_bytes={summary.max_bytes:,}"
+            )
         return KDE._of(density)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -94,7 +94,10 @@ class Summary(NamedTuple):
     def stand_ins(self) -> tuple[Sample, Floats]:
         """Weighted points with the cells' moments and the stream's size, and their cells' sd."""
         if self.box is None:
-            raise ValueError("there is no data: the sketch is empty")
+            raise ValueError(
+                "there is no data: the sketch is empty "
+                "(it keeps no rows that are missing, or whose weights or counts are zero)"
+            )
         rows, d = _core.stand_ins(self.tidied().cells, self.d), self.d
         counts = np.maximum(rows[:, 0], 1)
         sample = Sample.summarising(
