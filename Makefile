@@ -5,7 +5,7 @@ BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build test lint format demo bench sanitize dist
+.PHONY: build test lint format demo bench sanitize dist emulate
 
 build: .venv/built
 
@@ -45,6 +45,10 @@ dist: .venv/dev
 	$(BIN)/python -m build
 	$(BIN)/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
 	rm dist/*-linux_*.whl
+
+emulate: dist
+	tests/emulate.sh no-avx
+	tests/emulate.sh aarch64
 
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -54,7 +54,7 @@ def test_damaged_bytes(path, damage):
         ({"layers": [(w, b[:1]) for w, b in GMM.layers]}, "do not fit"),
         ({"layers": [(w * np.nan, b) for w, b in GMM.layers]}, "NaN"),
         ({"limits": GMM.limits[:, ::-1]}, "out of order"),
-        ({"limits": np.array([{}])}, "allow_pickle"),
+        ({"limits": np.array([{}])}, "not numbers"),
         ({"kind": "local", "limits": np.array([2.0, 9.0])}, "shapes do not fit"),
         ({"kind": "other"}, "kind 'other'"),
     ],

@@ -116,3 +116,19 @@ def test_bits_do_not_depend_on_earlier_calls(d):
     used = KDE(x, 0.3)
     for index in [3, 2, 1, 4, 0, 3]:
         np.testing.assert_array_equal(used.logpdf(calls[index]), fresh[index])
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "cosine", "epanechnikov", "tricube"])
+@pytest.mark.parametrize("case", ["two roundings", "large offset", "local factors"])
+def test_crowded_nodes_a_few_ulp_wide(case, kernel):
+    twins, q, factors = np.repeat([0.3, 0.1 + 0.2], 20_000), np.linspace(-0.5, 1.1, 41), None
+    if case == "two roundings":
+        x = twins
+    elif case == "large offset":
+        x, q = make("normal", 40_001)[:, 0] + 1e13, q + 1e13
+    else:
+        x, factors = make("normal", 40_000)[:, 0] / 50, twins * 3
+    kde = on_route(KDE(x, 0.1, kernel=kernel, adaptive=factors), "tree")
+    exact = KDE(x, 0.1, kernel=kernel, adaptive=factors, rtol=0)
+    assert_close(kde.pdf(q), exact.pdf(q), 1e-10)
+    assert_close(kde.cdf(q), exact.cdf(q), 1e-10)

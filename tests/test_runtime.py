@@ -1,36 +1,19 @@
-"""Instruction sets, threads, forks, interrupts and start-up, each in a process of its own."""
+"""Instruction sets, threads, forks and start-up, each in a process of its own."""
 
-import os
-import subprocess
 import sys
-import textwrap
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
 import numpy as np
+import parzen
 import pytest
 import threadpoolctl
 from parzen import KDE, _core
 from parzen._quota import cpu_quota
+from processes import TESTS, python
 from samples import make
-
-TESTS = Path(__file__).parent
-PRELUDE = f"import sys; sys.path.insert(0, {str(TESTS)!r})\n"
-
-
-def python(script, *arguments, **environment):
-    command = (
-        [sys.executable, *arguments]
-        if arguments
-        else [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
-    )
-    run = subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=900
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    return run.stdout
 
 
 @pytest.mark.parametrize("isa", _core.available_instruction_sets)
@@ -53,12 +36,14 @@ def test_each_instruction_set_agrees_with_brute_force(isa):
     assert f"instruction set {isa} " in python(script, PARZEN_ISA=isa)
 
 
-@pytest.mark.parametrize("isa", set(_core.available_instruction_sets) - {_core.instruction_set})
+@pytest.mark.parametrize(
+    "isa", sorted(set(_core.available_instruction_sets) - {_core.instruction_set})
+)
 def test_the_other_instruction_sets_pass_a_cross_section_of_the_suite(isa):
     files = [
         str(path)
-        for path in TESTS.glob("test_*.py")
-        if path.stem not in ("test_runtime", "test_scipy", "test_docs")
+        for path in sorted(TESTS.glob("test_*.py"))
+        if not path.stem.startswith(("test_runtime", "test_scipy", "test_docs"))
     ]
     python(
         "",
@@ -82,7 +67,7 @@ def test_an_unknown_instruction_set_is_refused():
 def test_bits_do_not_depend_on_the_thread_count():
     script = """
         import hashlib, numpy as np
-        from parzen import KDE, bandwidth
+        from parzen import KDE, Sketch, bandwidth
         from samples import make
         digest = hashlib.sha256()
         for d, n in ((1, 400_000), (2, 80_000), (3, 30_000), (9, 40_000)):
@@ -92,6 +77,7 @@ def test_bits_do_not_depend_on_the_thread_count():
                 results = [kde.bandwidth, kde.pdf(x[:3]), kde.logpdf(x[: n // d**2] * 2)]
                 results += [kde.grid(40).density] if d < 9 else []
                 results += [kde.cdf(x), kde.loo_logpdf(), bandwidth.lscv(x)] if d == 1 else []
+                results += [bandwidth.isj(x), Sketch(d).update(x).kde(1.0)(x[:9])] if d < 3 else []
                 for result in results:
                     digest.update(np.asarray(result).tobytes())
         print(digest.hexdigest())
@@ -166,33 +152,6 @@ def test_forked_children_work_and_keep_their_threads():
     python(script, OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "KDE(make('normal', 400_000, 8)).pdf(make('normal', 400_000, 8))",
-        "KDE(make('normal', 10**6, 3), 1, kernel='exponential').pdf(make('normal', 10**5, 3))",
-        "KDE(make('normal', 10**6), 1, rtol=0).cdf(make('normal', 10**5))",
-        "KDE(make('normal', 10**5, 2), 9, kernel='tricube').grid(1500, tol=1e-8)",
-        "bandwidth.mlcv(make('normal', 10**5, 6))",
-    ],
-)
-def test_ctrl_c_stops_a_long_call_within_a_second(call):
-    script = f"""
-        import os, signal, threading, time
-        from parzen import KDE, bandwidth
-        from samples import make
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        sent = []
-        threading.Timer(1, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), 2))).start()
-        try:
-            {call}
-        except KeyboardInterrupt:
-            print(time.monotonic() - sent[0])
-        assert KDE([0.0], 1).pdf(0) > 0
-    """
-    assert float(python(script)) < 1
-
-
 def test_the_gil_is_released():
     x = make("normal", 20_000, 8)
     worker, ticks = threading.Thread(target=KDE(x).pdf, args=(x,)), 0
@@ -213,23 +172,37 @@ def test_eight_threads_share_a_fresh_estimator(d):
         np.testing.assert_array_equal(result, KDE(x, 0.4).logpdf(q))
 
 
+@pytest.mark.parametrize(
+    "fresh",
+    [
+        lambda x: KDE(x, adaptive="abramson", bounds=(0, None)).cdf,
+        lambda x: KDE(x, kernel="triweight").gradient,
+        lambda x: partial(lambda kde, q: kde.grid(len(q)).density, KDE(x)),
+        lambda x: partial(lambda kde, q: kde.ppf(q % 1), KDE(x)),
+        lambda x: parzen.gaussian_kde(x).logpdf,
+        lambda x: parzen.KDEBatch(x.reshape(20, -1)).pdf,
+        lambda x: parzen.Sketch().update(x).kde().sf,
+    ],
+)
+def test_eight_threads_share_each_front_end(fresh):
+    x = make("lognormal", 20_000)[:, 0]
+    queries = [make("lognormal", m, seed=m)[:, 0] for m in (1, 2, 20, 30, 300, 900, 1000, 4000)]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(fresh(x), queries * 3))
+    expected = [fresh(x)(q) for q in queries]
+    for result, alone in zip(found, expected * 3, strict=True):
+        np.testing.assert_array_equal(result, alone)
+
+
+def test_eight_threads_update_one_sketch():
+    x, sketch = make("rounded", 80_000), parzen.Sketch()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(sketch.update, np.split(x, 80)))
+    np.testing.assert_allclose(sketch.kde(0.3).pdf(x[:9]), KDE(x, 0.3).pdf(x[:9]), rtol=1e-10)
+
+
 def test_import_is_light():
     script = (
         "import parzen; print([m for m in ('scipy', 'matplotlib', 'pandas') if m in sys.modules])"
     )
     assert python(script) == "[]\n"
-
-
-@pytest.mark.parametrize("d", [1, 2])
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_a_grid_of_borrowed_data_needs_no_memory_that_grows_with_n(d):
-    script = f"""
-        import numpy as np, parzen
-        def peak():
-            return next(int(l.split()[1]) for l in open("/proc/self/status") if "VmHWM" in l) / 1024
-        x = np.random.default_rng(0).standard_normal((20_000_000, {d}))
-        before = peak()
-        parzen.KDE(x, 0.2, copy=False).grid()
-        print(peak() - before)
-    """
-    assert float(python(script)) < 16  # MB; the data takes 160 per column

@@ -2,8 +2,6 @@
 
 import functools
 import pickle
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +59,21 @@ def test_a_spike_among_broad_clusters_is_resolved(chunks):
     kde, whole = sketch_of(x, chunks, "updates").kde(), KDE(x)
     assert kde.bandwidth == pytest.approx(whole.bandwidth, rel=1e-2)
     assert error_of(kde, whole, x) < 1e-4
+
+
+def test_a_few_heavy_rows_are_resolved():
+    x = np.r_[make("normal", 490_000), 0.3 + make("normal", 10_000) / 1000]
+    counts = np.repeat([1, 200], [490_000, 10_000])
+    sketched = Sketch().update(x, counts=counts).kde(2e-4)
+    assert error_of(sketched, KDE(x, 2e-4, counts=counts), x) < 1e-4
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-15, 1e200])
+@pytest.mark.parametrize("value", [0, 1.3])
+def test_a_constant_chunk_keeps_its_place_at_any_scale(value, scale):
+    x = np.r_[make("normal", 400_000), np.full((100_000, 1), value)] * scale
+    sketched = Sketch().update(x[:400_000]).update(x[400_000:]).kde(0.1 * scale)
+    assert error_of(sketched, KDE(x, 0.1 * scale), x) < 1e-8
 
 
 def test_three_dimensions():
@@ -189,11 +202,7 @@ def test_format_1_still_opens():
 
 
 def test_damaged_and_newer_files(tmp_path):
-    good, path, rng = (
-        (FIXTURES / "format-1.sketch").read_bytes(),
-        tmp_path / "a",
-        np.random.default_rng(0),
-    )
+    good, path = (FIXTURES / "format-1.sketch").read_bytes(), tmp_path / "a"
     cases = [
         (b"", "not a parzen"),
         (good[:30], "damaged"),
@@ -205,12 +214,3 @@ def test_damaged_and_newer_files(tmp_path):
         path.write_bytes(data)
         with pytest.raises(ValueError, match=message):
             Sketch.load(path)
-    for _ in range(300):  # with a checksum that matches: an error or an estimate, never a crash
-        data = bytearray(good[:-4])
-        data[rng.integers(12, 200)] = rng.integers(256)
-        path.write_bytes(data + struct.pack("<I", zlib.crc32(data)))
-        try:
-            density = Sketch.load(path).update([0.5]).kde(1.0).pdf(0)
-        except ValueError:
-            continue
-        assert density >= 0

@@ -8,8 +8,8 @@
 
 #include <optional>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/matrix.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen::bindings {
 

@@ -61,6 +61,9 @@ void bind_estimate(py::module_& module) {
                         size_t axis) { return self.estimate.mixture().extent(axis); })
       .def("reach", [](const OwnedEstimate& self,
                        double level) { return self.estimate.mixture().kernel.reach(level); })
+      .def_property_readonly(
+          "compact",
+          [](const OwnedEstimate& self) { return self.estimate.mixture().kernel.compact(); })
       .def("images",
            [](const OwnedEstimate& self, size_t axis, double x) {
              std::vector<double> images;

@@ -1,6 +1,7 @@
 #include "bindings/arrays.hpp"
 #include "parzen/bandwidth/cross_validation.hpp"
 #include "parzen/bandwidth/line_selector.hpp"
+#include "parzen/bandwidth/plug_in.hpp"
 
 namespace parzen::bindings {
 namespace {

@@ -1,13 +1,13 @@
 #include "parzen/bandwidth/condensed.hpp"
 
+#include "parzen/data/histogram.hpp"
+#include "parzen/data/probes.hpp"
 #include "parzen/simd/vec.hpp"
-#include "parzen/sum/histogram.hpp"
-#include "parzen/support/probes.hpp"
 
 namespace parzen {
 namespace {
 
-constexpr size_t kLeastRows = 1 << 15, kMostCells = 1 << 15;
+constexpr size_t kLeastRows = 1 << 15, kMostCells = Histogram::kMostCells;
 constexpr double kLeastCellsPerBandwidth = 12;
 
 // Relative to `bins.low`, and weighted by their share of the sample.

@@ -1,6 +1,7 @@
 #include "parzen/bandwidth/cross_validation.hpp"
 
 #include "parzen/bandwidth/pair_sums.hpp"
+#include "parzen/bandwidth/plug_in.hpp"
 #include "parzen/bandwidth/search.hpp"
 #include "parzen/estimate/estimate.hpp"
 

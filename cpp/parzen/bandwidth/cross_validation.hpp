@@ -1,6 +1,8 @@
 // Cross-validation of a multiple of a reference bandwidth, which is Silverman's.
 #pragma once
 
+#include <optional>
+
 #include "parzen/bandwidth/observations.hpp"
 #include "parzen/support/matrix.hpp"
 

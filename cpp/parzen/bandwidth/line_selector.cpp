@@ -6,6 +6,7 @@
 
 #include "parzen/bandwidth/cross_validation.hpp"
 #include "parzen/bandwidth/moments.hpp"
+#include "parzen/bandwidth/plug_in.hpp"
 
 namespace parzen {
 namespace {

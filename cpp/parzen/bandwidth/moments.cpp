@@ -1,7 +1,7 @@
 #include "parzen/bandwidth/moments.hpp"
 
 #include "parzen/bandwidth/quartiles.hpp"
-#include "parzen/simd/vec.hpp"
+#include "parzen/data/fetch.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -87,11 +87,11 @@ Moments moments(const Sample& sample) {
     result.mean[j] = typical_value(sample, j);
   }
   // A typical point is near enough to the mean to avoid cancellation. If not, the mean itself is.
+  constexpr size_t kWideTile = kLanes == 8 ? 4 : 3;  // what the registers hold
+  const auto means_about = d < 6 ? &product_means<2> : &product_means<kWideTile>;
   Matrix means;
   for (int pass = 0; pass < 3; ++pass) {
-    means = (d < 6                         ? product_means<2>
-             : product_means < kLanes == 8 ? 4
-                                           : 3 >)(sample, result.mean, unit);
+    means = means_about(sample, result.mean, unit);
     bool centred = true;
     for (size_t j = 0; j < d; ++j) {
       centred &= means(j, d) * means(j, d) <= 0.95 * means(j, j);

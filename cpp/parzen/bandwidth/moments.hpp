@@ -1,8 +1,8 @@
 // A sample's mean and covariance, at any offset and scale.
 #pragma once
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/matrix.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

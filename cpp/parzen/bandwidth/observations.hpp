@@ -1,9 +1,7 @@
 // What a data-driven selector sees.
 #pragma once
 
-#include <optional>
-
-#include "parzen/support/sample.hpp"
+#include "parzen/data/sample.hpp"
 
 namespace parzen {
 
@@ -29,10 +27,5 @@ struct Observations {
 double robust_scale(const Observations& data, size_t axis, double divisor);
 // Silverman's rule of thumb for one axis.
 double rule_of_thumb(const Observations& data);
-
-// Each of these is empty if its equation has no root, or its criterion no minimum.
-std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in);
-std::optional<double> improved_sheather_jones(const Observations& data);
-std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations& data);
 
 }  // namespace parzen

@@ -4,14 +4,15 @@
 
 #include <deque>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 
 // A small sample lists its pairs' distances. A large one is reduced to 8 Chebyshev nodes in each
 // occupied cell; the pairs of nodes up to 36 cells apart then stand in for the pairs of points, for
-// widths of 2 to 4 cells. Each doubling of the width merges cells in twos.
+// widths of 2 to 4 cells. Each doubling of the width merges cells in twos. Sums build these as they
+// need them, so one thread uses an instance.
 class PairSums {
  public:
   static constexpr size_t kMostListed = 150;

@@ -1,4 +1,4 @@
-// What the plug-in selectors share.
+// The plug-in selectors.
 #pragma once
 
 #include "parzen/bandwidth/observations.hpp"
@@ -6,6 +6,11 @@
 #include "parzen/support/numbers.hpp"
 
 namespace parzen {
+
+// Each of these is empty if its equation has no root.
+std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in);
+std::optional<double> improved_sheather_jones(const Observations& data);
+std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations& data);
 
 // A pilot narrower than this, for a derivative of this order, would see the lattice of rounded
 // values and not the density.

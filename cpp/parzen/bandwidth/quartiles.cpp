@@ -1,6 +1,6 @@
 #include "parzen/bandwidth/quartiles.hpp"
 
-#include "parzen/simd/vec.hpp"
+#include "parzen/data/fetch.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/interval.hpp"
 #include "parzen/support/parallel.hpp"
@@ -195,7 +195,8 @@ double interquartile_range(const Sample& sample, size_t axis, double effective_s
   auto quartiles = sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, origin);
   for (int again = 0; again < 20 && std::abs(quartiles[0]) > 1e3 * (quartiles[1] - quartiles[0]);
        ++again) {
-    if (std::exchange(origin, origin + quartiles[0]) == origin) break;
+    if (origin + quartiles[0] == origin) break;
+    origin += quartiles[0];
     quartiles = sample_quantiles(sample, axis, effective_size, {0.25, 0.75}, origin);
   }
   return quartiles[1] - quartiles[0];

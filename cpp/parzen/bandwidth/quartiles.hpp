@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "parzen/support/sample.hpp"
+#include "parzen/data/sample.hpp"
 
 namespace parzen {
 

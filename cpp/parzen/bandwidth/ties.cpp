@@ -15,10 +15,17 @@ constexpr double kHarmlessTies = 0.25;
 // Duplicates beyond this many per observation mislead even a plug-in selector.
 constexpr double kManyDuplicates = 3;
 constexpr double kMostPieces = 4;
+// A rounding step, in typical gaps between all observations.
+constexpr double kCoarsestStep = 32;
 
 // The observations that share a value.
 struct Tie {
   double value, count, weight, square;  // the last two sum their weights, and the weights' squares
+
+  void cut_to(double level) {
+    const double share = level / count;
+    count = level, weight *= share, square *= share;
+  }
 };
 using Ties = std::vector<Tie>;
 
@@ -71,10 +78,7 @@ void cut_atoms(Ties& ties) {
     }
     if (ties[j].count > 3 * (level + std::sqrt(level))) cuts.emplace_back(j, level);
   }
-  for (const auto& [j, level] : cuts) {
-    const double share = level / ties[j].count;
-    ties[j] = {ties[j].value, level, ties[j].weight * share, ties[j].square * share};
-  }
+  for (const auto& [j, level] : cuts) ties[j].cut_to(level);
 }
 
 double nearest_gap(const Ties& ties, size_t j) {
@@ -82,17 +86,24 @@ double nearest_gap(const Ties& ties, size_t j) {
                   j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity);
 }
 
-// The median, over tied observations, of the distance to the next value.
-double typical_gap(const Ties& ties) {
+// The median distance to the next value, over the observations with at least so many copies.
+double typical_gap(const Ties& ties, double least_count) {
   std::vector<double> gaps, weights;
   const double most = total(ties, &Tie::count);
   for (size_t j = 0; j < ties.size(); ++j) {
-    if (ties[j].count < 2) continue;
+    if (ties[j].count < least_count) continue;
     gaps.push_back(nearest_gap(ties, j));
     weights.push_back(ties[j].count / most);
   }
   return sample_quantiles(Sample(Table::packed(gaps.data(), gaps.size()), weights.data()), 0, 1e6,
                           {0.5}, 0)[0];
+}
+
+// Cuts to one observation each tie that stands this far from its neighbours.
+void cut_isolated(Ties& ties, double gap) {
+  for (size_t j = 0; j < ties.size(); ++j) {
+    if (ties[j].count > 1 && nearest_gap(ties, j) >= gap) ties[j].cut_to(1);
+  }
 }
 
 // Copying rows multiplies most values by a like number, and leaves their gaps irregular: only 5%
@@ -192,11 +203,18 @@ std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail d
   Ties ties = tally(sorted, counts);
   if (ties.size() < 2 || ties_per_observation(ties) < kHarmlessTies) return std::nullopt;
   cut_atoms(ties);
-  const double tied = ties_per_observation(ties);
+  double tied = ties_per_observation(ties);
   if (tied < kHarmlessTies || detail == Detail::kAtomsOnly) return listed(ties);
 
-  const double gap = typical_gap(ties);
   const bool is_fine = detail != Detail::kSmooth;
+  double gap = typical_gap(ties, 2);
+  // Most of the sample is far finer than these ties, which are then small atoms and not its step.
+  while (gap > kCoarsestStep * typical_gap(ties, 0)) {
+    if (!is_fine && tied <= kManyDuplicates) return listed(ties);
+    cut_isolated(ties, gap / 2);
+    if ((tied = ties_per_observation(ties)) < kHarmlessTies) return listed(ties);
+    gap = typical_gap(ties, 2);
+  }
   const double excess =
       is_fine || tied > kManyDuplicates ? duplicates_per_observation(ties, gap) : 0;
   if (excess > std::max(tied / 2, is_fine ? 0 : kManyDuplicates) && are_copies(ties)) {

@@ -1,5 +1,6 @@
 #include "parzen/estimate/box_mass.hpp"
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/estimate/box_rules.hpp"
 #include "parzen/kernels/profiles.hpp"
 #include "parzen/support/parallel.hpp"

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/estimate/product_sum.hpp"
 #include "parzen/kernels/profiles.hpp"
 #include "parzen/sum/scale.hpp"
@@ -29,7 +30,7 @@ void for_each_part(Rows rows, const Body& body) {
 Vec radius_at(Profile profile, Vec log2_level) {
   return with_profile(profile, [&](auto k) {
     if constexpr (k.kCompact) {
-      return Vec(1 + 1e-9);
+      return Vec(kReachSlack);
     } else {
       return xsimd::sqrt(k.squared_radius(xsimd::max(-log2_level, Vec(0.0))));
     }

@@ -2,6 +2,7 @@
 // the sum is redone without it.
 #include <numeric>
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/estimate/estimate.hpp"
 #include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"

@@ -1,13 +1,12 @@
 #include "parzen/estimate/product_sum.hpp"
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/sum/scale.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
-
-constexpr int kHeadroom = 500;  // as in DensitySum
 
 class ProductSum {
  public:

@@ -1,5 +1,6 @@
 #include "parzen/estimate/transform.hpp"
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/simd/normal.hpp"
 #include "parzen/support/parallel.hpp"
 

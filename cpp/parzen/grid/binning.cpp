@@ -2,10 +2,11 @@
 
 #include <numeric>
 
+#include "parzen/data/fetch.hpp"
+#include "parzen/data/histogram.hpp"
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/scatter.hpp"
 #include "parzen/kernels/profiles.hpp"
-#include "parzen/sum/histogram.hpp"
 
 namespace parzen {
 namespace {
@@ -214,7 +215,8 @@ Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattic
                    size_t order, Level level) {
   const Sample& sample = mixture.sample;
   const bool is_plain = mixture.dim() == 1 && order == 2 && !sample.weights && !mixture.sharpness;
-  if (is_plain && double(sample.size()) > 4 * lattice.cells())
+  if (is_plain &&
+      lattice.cells() < std::min(double(sample.size()) / 4, double(Histogram::kMostCells)))
     return bin_by_histogram(sample, *sources, lattice);
   constexpr decltype(&bin_in<1>) kByDim[] = {bin_in<1>, bin_in<2>, bin_in<3>, bin_in<4>};
   return kByDim[mixture.dim() - 1](mixture, sources, lattice, order, level);

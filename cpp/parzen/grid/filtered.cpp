@@ -5,7 +5,6 @@
 #include "parzen/grid/method.hpp"
 #include "parzen/grid/readout.hpp"
 #include "parzen/kernels/profiles.hpp"
-#include "parzen/sum/split.hpp"
 
 namespace parzen {
 namespace {
@@ -33,14 +32,14 @@ class FilteredLine final : public GridFiller {
 
   double fill(double* out) const override {
     const Buffer<double> cells = bin(job_.mixture, job_.sources().data(), lattice_, 2, {});
-    Buffer<double> errors(job_.nodes() + Points::kPadding, 0.0);
+    Buffer<double> errors(job_.nodes(), 0.0);
     with_profile(job_.mixture.kernel.profile, [&](auto k) {
       const auto kernel = [&](Vec t) { return k.value(integer_power(t * spacing_, 2)); };
       read(cells, out, kernel);
       read(cells, errors.data(),
            [&](Vec t) { return interpolation_error(kernel(t - 1.0), kernel(t), kernel(t + 1.0)); });
     });
-    return extent_of(errors.data(), job_.nodes()).high;
+    return largest_of(errors.data(), job_.nodes());
   }
 
  private:

@@ -4,7 +4,6 @@
 #include "parzen/grid/method.hpp"
 #include "parzen/grid/readout.hpp"
 #include "parzen/simd/exp.hpp"
-#include "parzen/sum/split.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -117,7 +116,7 @@ class GaussianConvolution final : public GridFiller {
           axis.slopes || !(nodes_apart >= 2) ? 1 : size_t(std::min(nodes_apart, double(axis.size)));
       checked *= ceil_div(axis.size - 1, every[j]) + 1;
     }
-    Buffer<double> envelopes(checked + Points::kPadding, 0.0);
+    Buffer<double> envelopes(checked, 0.0);
     double share = 0, rounding = 0;
     for (const Level& level : levels_) {
       const Lattice lattice = lattice_for(spline_, spacing_, level);
@@ -139,7 +138,7 @@ class GaussianConvolution final : public GridFiller {
       read_out(values, lattice.size, cells.data(), out);
       read_out(bounds, lattice.size, cells.data(), envelopes.data());
     }
-    const double most = extent_of(envelopes.data(), checked).high * std::pow(1.02, double(d));
+    const double most = largest_of(envelopes.data(), checked) * std::pow(1.02, double(d));
     return share * most + job_.at_any_node(rounding);
   }
 

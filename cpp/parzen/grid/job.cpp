@@ -46,9 +46,8 @@ GridJob::GridJob(const Estimate& estimate, const std::vector<GridAxis>& grid,
     : mixture(estimate.mixture()), axes(grid), accuracy(binning_accuracy), reach(cutoff) {
   for (size_t j = 0; j < dim(); ++j) {
     const Interval data{mixture.sample.low[j], mixture.sample.high[j]};
-    // A little over, so that rounding cannot lose a point on a box's edge.
     images.push_back(
-        find_images(estimate.domain()[j], axes[j], data, reach * mixture.extent(j) * (1 + 1e-9)));
+        find_images(estimate.domain()[j], axes[j], data, reach * mixture.extent(j) * kReachSlack));
   }
 }
 

@@ -144,6 +144,7 @@ AxisReadout::AxisReadout(const GridJob& job, const Lattice& lattice, size_t axis
       row = {first - place, weights.size()};
       weights.resize(row.at + row_size);
       filter(row.offset, size_t(length), &weights[row.at]);
+      if (weights.size() > 1 << 20) checkpoint();
     }
     const auto from = std::ptrdiff_t(first), start = std::max<std::ptrdiff_t>(from, 0);
     *tap++ = {every > 1 ? std::uint32_t(ceil_div(node, every)) : node, std::uint32_t(start),

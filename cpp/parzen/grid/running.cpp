@@ -1,5 +1,6 @@
 // Along evenly spaced nodes, the 1-D box and exponential kernels are running sums: each point adds
 // to two nodes only, and one sweep carries that to the rest.
+#include "parzen/data/fetch.hpp"
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/method.hpp"
 #include "parzen/grid/scatter.hpp"
@@ -164,7 +165,7 @@ class RunningSums final : public GridFiller {
   double add_run(const Sweep& method, double* out) const {
     const EvenRun& run = method.run;
     const Sample& sample = job_.mixture.sample;
-    const double reach = job_.reach * h_ * (1 + 1e-9);
+    const double reach = job_.reach * h_ * kReachSlack;
     const Interval sources{run.start() - reach, run.images.back().position + reach};
     const size_t each = run.size() + 1;
     const Buffer<double> sums =

@@ -7,7 +7,6 @@
 #include "parzen/grid/readout.hpp"
 #include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"
-#include "parzen/sum/split.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -86,7 +85,7 @@ class SampledConvolution final : public GridFiller {
   double cost() const override { return cost_; }
 
   double fill(double* out) const override {
-    Buffer<double> errors(job_.nodes() + Points::kPadding, 0.0);
+    Buffer<double> errors(job_.nodes(), 0.0);
     double rounding = 0;
     for (const Level& level : levels_) {
       const Lattice lattice = lattice_for(level);
@@ -114,7 +113,7 @@ class SampledConvolution final : public GridFiller {
         read_out(readouts, lattice.size, result.data(), to);
       }
     }
-    return extent_of(errors.data(), job_.nodes()).high + job_.at_any_node(rounding);
+    return largest_of(errors.data(), job_.nodes()) + job_.at_any_node(rounding);
   }
 
  private:

@@ -3,8 +3,8 @@
 // that each look through the rows for their own.
 #pragma once
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/grid/grid.hpp"
-#include "parzen/simd/vec.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {

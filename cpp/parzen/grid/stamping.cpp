@@ -63,7 +63,7 @@ class Stamper {
         slab_(slab),
         norm_(norm),
         dim_(job.dim()),
-        reach_(job.reach * (1 + 1e-9)) {
+        reach_(job.reach * kReachSlack) {
     for (size_t j = 0; j < dim_; ++j) {
       extents_[j] = reach_ * mixture_.scale(j);
       for (size_t k = 0; k < dim_; ++k) {
@@ -207,7 +207,7 @@ class Stamping final : public GridFiller {
     const auto stamp = [&](Rows rows, Slab slab) {
       auto box = job_.sources();
       if (d > 1) {
-        const double reach = job_.reach * (1 + 1e-9) * job_.mixture.extent(0);
+        const double reach = job_.reach * kReachSlack * job_.mixture.extent(0);
         box[0] = {axes[0].positions[slab.begin] - reach, axes[0].positions[slab.end - 1] + reach};
       }
       with_norm(job_.mixture.kernel.norm, [&](auto norm) {

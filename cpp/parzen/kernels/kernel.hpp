@@ -17,6 +17,9 @@ enum class Profile {
   kCosine
 };
 
+// A reach is stretched by this, so that rounding cannot lose a point on a box's edge.
+constexpr double kReachSlack = 1 + 1e-9;
+
 // K(z) = k(||z||_norm) / volume.
 struct Kernel {
   Profile profile = Profile::kGaussian;

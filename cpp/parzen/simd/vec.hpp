@@ -42,13 +42,6 @@ PARZEN_INLINE Bits bits_of(Vec value) { return xsimd::bitwise_cast<std::uint64_t
 PARZEN_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<double>(bits); }
 PARZEN_INLINE Vec where(Mask mask, Vec value) { return xsimd::select(mask, value, Vec(0.0)); }
 
-// Starts loading the cache line at `address`.
-PARZEN_INLINE void prefetch([[maybe_unused]] const double* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
-#endif
-}
-
 PARZEN_INLINE Vec lane_numbers() {
   static constexpr double kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
   return load(kNumbers);
@@ -86,6 +79,14 @@ inline double sum_of(const double* values, size_t count) {
     sum.add(block);
   }
   return xsimd::reduce_add(sum.total);
+}
+
+// Of values that are not negative.
+inline double largest_of(const double* values, size_t count) {
+  Vec largest(0.0);
+  for (size_t i = 0; i < count; i += kLanes)
+    largest = xsimd::max(largest, load_some(values + i, count - i, 0));
+  return xsimd::reduce_max(largest);
 }
 
 PARZEN_INLINE size_t lowest_set_bit(std::uint64_t bits) {
@@ -145,64 +146,6 @@ PARZEN_INLINE void transpose(Vec* rows) {
       for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
     }
   }
-}
-
-// One axis of some rows, readable in whole vectors: the caller's own memory if it is laid out so,
-// else `scratch`, with the last row repeated as padding.
-PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, double* scratch) {
-  const double* column = table.address(0, axis);
-  const std::ptrdiff_t stride = table.row_stride;
-  if (rows.list) {
-    const RowIndex* list = rows.list + rows.first;
-    for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[std::ptrdiff_t(list[i]) * stride];
-  } else {
-    column += std::ptrdiff_t(rows.first) * stride;
-    // Work between blocks, or on other streams, defeats the processor's own prefetching.
-    constexpr size_t kAhead = 4 * kBlock, kCached = 1 << 19;
-    if (stride == 1 && rows.count == kBlock &&
-        table.rows > std::max(kCached, rows.first + kAhead + kBlock)) {
-      for (size_t i = 0; i < kBlock; i += 8) prefetch(column + kAhead + i);
-    }
-    if (stride == 1 && rows.count % kLanes == 0) return column;
-    if (stride == 2) {  // a fixed stride vectorises
-      for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[2 * i];
-    } else {
-      for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[std::ptrdiff_t(i) * stride];
-    }
-  }
-  for (size_t i = rows.count; i % kLanes; ++i) scratch[i] = scratch[i - 1];
-  return scratch;
-}
-
-// Calls use(axis, values) as fetch() gives them, with `spacing` between the axes' scratch spaces.
-// Rows of many columns are turned a square at a time.
-template <class Use>
-PARZEN_INLINE void for_each_axis(const Table& table, Rows rows, double* scratch, size_t spacing,
-                                 const Use& use) {
-  size_t axis = 0;
-  for (; table.axis_stride == 1 && axis + kLanes <= table.dim; axis += kLanes) {
-    for (size_t i = 0; i < rows.count; i += kLanes) {
-      Vec square[kLanes];
-      for (size_t k = 0; k < kLanes; ++k)
-        square[k] = load(table.address(rows[std::min(i + k, rows.count - 1)], axis));
-      transpose(square);
-      for (size_t k = 0; k < kLanes; ++k) store(scratch + (axis + k) * spacing + i, square[k]);
-    }
-    for (size_t k = axis; k < axis + kLanes; ++k) use(k, scratch + k * spacing);
-  }
-  for (; axis < table.dim; ++axis) use(axis, fetch(table, axis, rows, scratch + axis * spacing));
-}
-
-// The weights of some rows (1 if there are none), padded with zeros.
-PARZEN_INLINE void fetch_weights(const double* weights, Rows rows, double* to) {
-  if (!weights) {
-    std::fill_n(to, rows.count, 1.0);
-  } else if (rows.list) {
-    for (size_t i = 0; i < rows.count; ++i) to[i] = weights[rows.list[rows.first + i]];
-  } else {
-    std::copy_n(weights + rows.first, rows.count, to);
-  }
-  for (size_t i = rows.count; i % kLanes; ++i) to[i] = 0;
 }
 
 }  // namespace parzen

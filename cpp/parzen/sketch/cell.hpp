@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include "parzen/data/probes.hpp"
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/probes.hpp"
 
 namespace parzen {
 
@@ -115,7 +115,9 @@ struct PowerSums {
 // About the length that a quarter of the points would take at the density of their densest `share`,
 // as a power of two.
 inline double binary_scale(const Probes& probes, double share = 0.25) {
-  return std::exp2(std::ilogb(std::clamp(probes.shortest(share) * 0.25 / share, 1e-290, 1e290)));
+  const double length = probes.shortest(share) * 0.25 / share;
+  return std::exp2(std::ilogb(
+      std::clamp(length > 0 ? length : std::abs(probes.values[0]) * kEpsilon, 1e-290, 1e290)));
 }
 
 }  // namespace parzen

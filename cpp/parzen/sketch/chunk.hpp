@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/simd/vec.hpp"
 #include "parzen/sketch/cell.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

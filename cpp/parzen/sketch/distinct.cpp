@@ -1,17 +1,17 @@
+#include "parzen/data/numbering.hpp"
 #include "parzen/sketch/chunk.hpp"
-#include "parzen/sum/expansion/cells.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
 
 template <size_t Dim>
-using Numbers = CellNumbers<std::conditional_t<Dim == 1, std::int64_t, CellKey>>;
+using Numbers = Numbering<std::conditional_t<Dim == 1, std::int64_t, KeyTriple>>;
 
-// Inverted bits, since no finite number's are then the table's mark for a vacancy.
+// Inverted bits, since no finite number's are then kNoKey.
 template <size_t Dim>
 PARZEN_INLINE auto key(const Chunk& chunk, size_t row) {
-  CellKey bits{};
+  KeyTriple bits{};
   for (size_t j = 0; j < Dim; ++j) {
     const double x = chunk.position(row, j);
     std::memcpy(&bits[j], &x, sizeof x);

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

@@ -1,3 +1,4 @@
+#include "parzen/data/fetch.hpp"
 #include "parzen/simd/exp.hpp"
 #include "parzen/sketch/chunk.hpp"
 #include "parzen/support/parallel.hpp"
@@ -22,7 +23,8 @@ typename Windows<Dim>::Window Windows<Dim>::place(std::vector<size_t> probed) {
     const Probes probes(std::move(values));
     // The densest part sets the bandwidth, so later windows may not be far coarser than the first.
     double span = std::min(16 * binary_scale(probes), widest_span_[j]);
-    widest_span_[j] = std::min(widest_span_[j], 16 * span);
+    if (probes.values[0] < probes.values.back())
+      widest_span_[j] = std::min(widest_span_[j], 16 * span);
     if (Dim == 1 && probed.size() >= 256) {  // a spike gets a window of its own first
       const double narrow = 16 * binary_scale(probes, 1.0 / 32);
       if (narrow < span / 16) span = narrow;
@@ -47,6 +49,16 @@ void Windows<Dim>::plan(Rows rows) {
   constexpr size_t kProbes = 2048, kMostAtOnce = Dim == 1 ? 4 : 1;
   std::vector<size_t> probed(kProbes);
   for (size_t k = 0; k < kProbes; ++k) probed[k] = rows[probe_row(k, rows.count)];
+  if (chunk_.sample.weights) {  // a few heavy rows can be the densest part
+    double total = 0, passed = 0;
+    for (size_t i = 0; i < rows.count; ++i) total += chunk_.sample.weight(rows[i]);
+    constexpr size_t kByWeight = kProbes / 2, kScramble = 633;  // odd, so each place is taken once
+    for (size_t i = 0, k = 0; i < rows.count; ++i) {
+      passed += chunk_.sample.weight(rows[i]);
+      for (; k < kByWeight && passed * kByWeight > (double(k) + 0.5) * total; ++k)
+        probed[2 * (k * kScramble % kByWeight)] = rows[i];
+    }
+  }
   windows_.clear();
   do {
     const Window window = windows_.emplace_back(place(probed));

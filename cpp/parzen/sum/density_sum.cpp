@@ -5,8 +5,6 @@
 namespace parzen {
 namespace {
 
-// The nearest term is near 2^kHeadroom, so that even the least weight leaves it a normal number.
-constexpr int kHeadroom = 500;
 constexpr double kNoShift = 1e308;
 // |k'(r)| <= 2^this k(r) wherever a Gaussian gradient does not underflow.
 constexpr double kLog2Steepest = 6;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "parzen/data/fetch.hpp"
+
 namespace parzen {
 namespace {
 

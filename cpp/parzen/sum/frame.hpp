@@ -3,10 +3,10 @@
 
 #include <vector>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/simd/vec.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/matrix.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/kernels/kernel.hpp"
 #include "parzen/support/matrix.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

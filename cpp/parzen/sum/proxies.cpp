@@ -20,9 +20,10 @@ std::vector<CompensatedSum<Vec>> lagrange_sums(const Run& run, size_t dim, const
       for (size_t j = 0; j < kMaxAxes; ++j, factor = Vec(1.0)) {
         Vec offset(0.0);
         if (orders[j] > 1) {
-          offset = load(run.high + j * run.stride + i) - node.box[j].centre();
+          // From the box's low end: in a box a few ulp wide, its centre is far from any double.
+          offset = load(run.high + j * run.stride + i) - node.box[j].low;
           if (run.low && j < dim) offset += load(run.low + j * run.stride + i);
-          offset = where(real, offset / node.box[j].half_width());
+          offset = where(real, offset / node.box[j].half_width() - 1.0);
         }
         ChebyshevNodes::of_order(orders[j]).lagrange_basis(offset, factor, &basis[j][0][v],
                                                            kVectors);
@@ -90,9 +91,9 @@ std::unique_ptr<Points> ProxyRule::make(const Points& points, const Node& node) 
     const size_t index[] = {k / orders[2] / orders[1], k / orders[2] % orders[1], k % orders[2]};
     for (size_t j = 0; j < points.axes(); ++j) {
       const double offset =
-          node.box[j].half_width() * ChebyshevNodes::of_order(orders[j])[index[j]];
-      // Centre and offset stay apart, as a wide coordinate: their sum would be rounded.
-      proxies->column(j)[k] = node.box[j].centre() + (j < dim_ ? 0 : offset);
+          node.box[j].half_width() * (1 + ChebyshevNodes::of_order(orders[j])[index[j]]);
+      // End and offset stay apart, as a wide coordinate: their sum would be rounded.
+      proxies->column(j)[k] = node.box[j].low + (j < dim_ ? 0 : offset);
       if (j < dim_) proxies->low()[j * proxies->stride() + k] = offset;
     }
   }

@@ -8,6 +8,10 @@
 
 namespace parzen {
 
+// A sum's nearest term is near 2^kHeadroom, so that even the least weight leaves it a normal
+// number.
+constexpr int kHeadroom = 500;
+
 // A positive factor of any size: mantissa * 2^exponent.
 class Scale {
  public:

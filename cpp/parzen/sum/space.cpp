@@ -1,5 +1,6 @@
 #include "parzen/sum/space.hpp"
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {

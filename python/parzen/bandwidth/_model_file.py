@@ -1,7 +1,9 @@
 """Model files: NumPy archives of plain arrays, with a JSON record of how they were made."""
 
+import io
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from typing import Any, NamedTuple
@@ -13,6 +15,24 @@ from .. import _core
 from .._types import Floats
 
 FORMAT_VERSION = 1
+MAX_BYTES = 1 << 26
+
+
+def _read_arrays(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
+    """np.load would allocate whatever size an array's header claims."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise ValueError(f"it unpacks to over {MAX_BYTES:,} bytes, the limit")
+    arrays = {}
+    for member in archive.infolist():
+        with archive.open(member) as packed:
+            file = io.BytesIO(packed.read(member.file_size + 1))
+        np.lib.format.read_magic(file)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.kind not in "fiu":
+            raise ValueError(f"{member.filename} holds {dtype}, not numbers")
+        values = np.frombuffer(file.read(), dtype).reshape(shape, order="F" if is_fortran else "C")
+        arrays[member.filename.removesuffix(".npy")] = values.copy()
+    return arrays
 
 
 class Model(NamedTuple):
@@ -55,13 +75,10 @@ class Model(NamedTuple):
         """Read and check a model file. Nothing in it is unpickled."""
         with open(path, "rb") as file:
             try:
-                # NumPy would parse an array's header before it reached the checksum.
-                if name := zipfile.ZipFile(file).testzip():
-                    raise ValueError(f"{name} fails its checksum")
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                    header = json.loads(arrays["header"].tobytes())
-                    if header["version"] <= FORMAT_VERSION:
-                        return cls._checked(header, arrays)
+                arrays = _read_arrays(zipfile.ZipFile(file))
+                header = json.loads(arrays["header"].tobytes())
+                if header["version"] <= FORMAT_VERSION:
+                    return cls._checked(header, arrays)
             except _DAMAGE as error:
                 raise ValueError(
                     f"{os.fspath(path)} is damaged, or is not a parzen model file: {error}"
@@ -95,6 +112,8 @@ class Model(NamedTuple):
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    tokenize.TokenError,
+    SyntaxError,
     EOFError,
     KeyError,
     OSError,

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "parzen/bandwidth/amortized/layer.hpp"
+#include "parzen/data/sample.hpp"
 #include "parzen/support/interval.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "parzen/simd/exp.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
@@ -102,6 +103,7 @@ Buffer<SideSums> sweep(const Sites& sites, const std::vector<size_t>& probes, do
     Vec zeroth(0.0), first(0.0), second(0.0);
     for (size_t step = 0, done = 0; done < probes.size(); ++step) {
       const size_t site = turned(step, sites.size()), probe = turned(done, probes.size());
+      if (step % (1 << 16) == 1 << 15) checkpoint();
       if (step) {
         const size_t last = turned(step - 1, sites.size());
         const double gap = sites.distance(std::min(site, last), std::max(site, last));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "parzen/bandwidth/amortized/layer.hpp"
+#include "parzen/data/sample.hpp"
 #include "parzen/support/interval.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "parzen/support/parallel.hpp"
+
 namespace parzen {
 
 Sites::Sites(const Sample& sample, const double* counts, double total)
@@ -9,8 +11,11 @@ Sites::Sites(const Sample& sample, const double* counts, double total)
   const size_t n = sample.size();
   std::vector<std::pair<double, RowIndex>> sorted(n);
   for (size_t i = 0; i < n; ++i) sorted[i] = {sample.points(i, 0), RowIndex(i)};
-  std::sort(sorted.begin(), sorted.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
+  size_t comparisons = 0;
+  std::sort(sorted.begin(), sorted.end(), [&](const auto& a, const auto& b) {
+    if (++comparisons % (1 << 20) == 0) checkpoint();
+    return a.first < b.first;
+  });
 
   // Values that differ only by floating-point error are equal: 0.1 + 0.2 is 0.3.
   const double spread = sorted[n - 1 - n / 4].first / 2 - sorted[n / 4].first / 2;

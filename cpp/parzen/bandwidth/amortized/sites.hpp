@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/numbers.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 

@@ -49,7 +49,7 @@ class Band {
     const Band& band_;
     Reading reading_;
     Translator translator_;
-    CellNumbers<std::int64_t> numbers_;
+    Numbering<std::int64_t> numbers_;
     Buffer<double> polynomials_, errors_;
   };
 

@@ -8,7 +8,7 @@ namespace parzen {
 namespace {
 
 struct Census {
-  CellNumbers<CellKey> numbers;
+  Numbering<CellKey> numbers;
   std::vector<RowIndex> counts;
 
   // Writes each row's cell number to `out`.
@@ -35,7 +35,7 @@ CellGroups::CellGroups(const Frame& frame, const Table& table, Rows chosen) : ro
                      &numbers[cut.begin(part)]);
   });
 
-  CellNumbers<CellKey> all;
+  Numbering<CellKey> all;
   std::vector<RowIndex> cursors;
   for (const Census& part : parts) {
     for (size_t c = 0; c < part.counts.size(); ++c) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/sum/costs.hpp"
 #include "parzen/support/parallel.hpp"
 

@@ -76,7 +76,7 @@ void Translator::to_layer(const CellLayer& from, std::int64_t target, const Cell
   };
 
   // Cells that differ only on this axis go to the same place.
-  CellNumbers<CellKey> places;
+  Numbering<CellKey> places;
   std::vector<std::vector<size_t>> arrivals;
   const auto [first, last] = window(from, target);
   for (size_t cell = first; cell < last; ++cell) {

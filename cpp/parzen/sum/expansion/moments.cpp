@@ -1,5 +1,6 @@
 #include "parzen/sum/expansion/moments.hpp"
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/simd/chebyshev.hpp"
 #include "parzen/sum/expansion/product.hpp"
 #include "parzen/support/parallel.hpp"
@@ -104,7 +105,7 @@ class LineMoments {
     return at == kUnsettled ? recent : recent + settled_[at + k / kLanes].total;
   }
 
-  CellNumbers<std::int64_t> numbers_;
+  Numbering<std::int64_t> numbers_;
   std::vector<std::int16_t> pending_;  // counts up to 0
   std::vector<RowIndex> settled_at_;
   Buffer<double> recent_;

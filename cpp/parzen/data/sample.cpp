@@ -1,6 +1,6 @@
-#include "parzen/support/sample.hpp"
+#include "parzen/data/sample.hpp"
 
-#include "parzen/simd/vec.hpp"
+#include "parzen/data/fetch.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 

@@ -1,8 +1,8 @@
 // The quickest pass over a large unweighted 1-D sample: one integer addition for each point.
 #pragma once
 
+#include "parzen/data/sample.hpp"
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/sample.hpp"
 
 namespace parzen {
 
@@ -16,6 +16,8 @@ struct Bins {
 // 0 to 1. The sums are exact, and so the same in any order, once each term is rounded as below.
 struct Histogram {
   static constexpr int kFirstBits = 14, kSecondBits = 8;
+  // All cells are checked for overflow every few thousand rows, so more would be slow.
+  static constexpr size_t kMostCells = 1 << 15;
 
   Buffer<double> counts, firsts, seconds;
   Buffer<RowIndex> outside;

@@ -21,7 +21,7 @@ struct Probes {
     std::sort(values.begin(), values.end());
   }
 
-  // The least length that holds this share of the distinct values, or 1 if they are all equal.
+  // The least length that holds this share of the distinct values, or 0 if they are all equal.
   double shortest(double share) const {
     std::vector<double> distinct = values;
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
@@ -29,7 +29,7 @@ struct Probes {
     double least = kInfinity;
     for (size_t i = gaps; i < distinct.size(); ++i)
       least = std::min(least, distinct[i] - distinct[i - gaps]);
-    return least < kInfinity ? least : 1;
+    return least < kInfinity ? least : 0;
   }
 
   // The most values that fit in a positive length: their hull, and their share of all.

@@ -1,7 +1,8 @@
-#include "parzen/sum/histogram.hpp"
+#include "parzen/data/histogram.hpp"
 
 #include <mutex>
 
+#include "parzen/data/fetch.hpp"
 #include "parzen/simd/exp.hpp"
 #include "parzen/support/parallel.hpp"
 
