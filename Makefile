@@ -5,7 +5,7 @@ BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build test lint format demo bench sanitize dist emulate
+.PHONY: build test lint format demo bench sweep sanitize dist emulate
 
 build: .venv/built
 
@@ -29,6 +29,9 @@ demo: build
 bench: build .venv/bench
 	$(BIN)/pytest bench $(ARGS)
 
+sweep: build .venv/bench
+	$(BIN)/python bench/sweep.py $(ARGS)
+
 # Tests that start other processes, or load PyTorch, would run outside the sanitizers or trip them.
 sanitize: .venv/dev
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --upgrade --target .venv/sanitized . \
@@ -37,7 +40,8 @@ sanitize: .venv/dev
 	PARZEN_ISA=$(ISA) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		PYTHONPATH=.venv/sanitized:$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \
-		$(BIN)/python -S -m pytest --capture=sys -k 'not (runtime or docs or dask or training or own_tests or patching)' $(ARGS)
+		$(BIN)/python -S -m pytest --capture=sys \
+		-k 'eight_threads or not (test_runtime or test_docs or test_dask or test_training or patching)' $(ARGS)
 
 dist: .venv/dev
 	$(BIN)/pip install --quiet --group dist

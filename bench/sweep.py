@@ -1,6 +1,6 @@
 """Times every public call on many kinds of input, and ranks the results, worst first.
 
-Each argument is a regular expression that a row's title must match. The full sweep takes about 15 minutes.
+Two optional regular expressions choose the calls and the inputs.
 """
 
 import itertools

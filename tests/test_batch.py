@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from oracle import assert_close, assert_logs_close
 from parzen import KDE, KDEBatch, bandwidth
@@ -91,7 +92,7 @@ def test_every_status_with_one_warning():
 def test_a_bandwidth_that_one_sample_cannot_take():
     with pytest.warns(RuntimeWarning, match="1 of 2"):
         batch = KDEBatch([[0, 1e-310], [0, 1]])
-    assert batch.status.tolist() == ["constant", "ok"]
+    assert batch.status.tolist() == ["out of bounds", "ok"]
 
 
 def test_padding_masks_and_frames():
@@ -159,3 +160,46 @@ def test_nanosecond_timestamps():
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+BIG = [2**60, 2**60, 2**60 + 1, 2**60 + 1, None]
+WORDS = ["lo", "lo", "hi", "hi", None]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pa.table(pd.DataFrame({"k": pd.Categorical(WORDS)}))["k"],
+        pa.array(WORDS).dictionary_encode(),
+        pl.Series(WORDS, dtype=pl.Categorical),
+        [*WORDS[:4], np.nan],
+        np.ma.array([3, 3, 5, 5, 3], mask=[0, 0, 0, 0, 1]),
+        np.ma.array([*WORDS[:4], "lo"], dtype=object, mask=[0, 0, 0, 0, 1]),
+        pd.Series(BIG, dtype="Int64"),
+        pd.Series(BIG, dtype="Int64").astype("category"),
+        pl.Series(BIG),
+        pa.array(BIG),
+        [*BIG[:4], np.nan],
+    ],
+)
+def test_rows_with_missing_keys_join_no_group(keys):
+    batch = KDEBatch.from_groups([1, 2, 3, 4, 99], keys, 1.0)
+    assert [kde.n for kde in batch] == [2, 2]
+    assert batch.pdf(99).max() == 0
+
+
+def test_columns_of_lists():
+    rows, weights = [[1.0, 2, 4], [3.0, 9]], [[1, 1, 5], [2, 1]]
+    expected = KDEBatch(rows, 1.0, weights=weights).pdf([2.5])
+    for column in (lambda v: pd.Series(v, index=[7, 5]), pa.array, pl.Series):
+        found = KDEBatch(column(rows), 1.0, weights=column(weights)).pdf([2.5])
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("scale", [1e-305, 1e305])
+def test_a_sample_past_the_limits_does_not_stop_cross_validation(scale):
+    x = np.array([3.0, 1, 4, 1.5, 5, 9, 2, 6])
+    with pytest.warns(RuntimeWarning, match="1 of 2 samples"):
+        batch = KDEBatch([x, x * scale], "mlcv")
+    assert list(batch.status) == ["ok", "out of bounds"]
+    assert batch.bandwidth[0] == pytest.approx(KDE(x, "mlcv").bandwidth)

@@ -14,8 +14,8 @@ import scipy.stats
 from matplotlib.figure import Figure
 from oracle import assert_close
 from parzen import KDE, KDEBatch
+from processes import python
 from samples import make
-from test_runtime import python
 
 
 def new_axes():
@@ -184,3 +184,28 @@ def test_ridgelines_and_compared_selectors():
     assert [label.get_text() for label in ax.get_yticklabels()] == [r"$\bad{$", "b"]
     ax.figure.savefig(io.BytesIO())
     assert len(parzen.plot_selectors(make("normal", 300), ax=new_axes()).lines) == 4
+
+
+def test_series_are_aligned_by_name_too():
+    frame = pd.DataFrame(make("normal", 300, 2) + np.array([0, 5]), columns=["a", "b"]) * [1, 3]
+    kde, turned = KDE(frame), frame[["b", "a"]]
+    assert kde.pdf(turned.iloc[0]) == kde.pdf(frame.to_numpy()[0])
+    assert kde.integrate(turned.min(), turned.max()) == kde.integrate(frame.min(), frame.max())
+    np.testing.assert_allclose(KDE(frame, turned.std()).scales, frame.std())
+    np.testing.assert_allclose(KDE(frame, turned.cov()).bandwidth, frame.cov())
+    for refused in (
+        lambda: kde.pdf(pd.Series({"a": 0.0, "c": 1.0})),
+        lambda: KDE(frame["a"].rename("c")).pdf(frame),
+    ):
+        with pytest.raises(ValueError, match="has the columns"):
+            refused()
+
+
+def test_nulls_in_a_dictionary_array_are_missing():
+    column = pa.chunked_array([pa.array([1.0, 2, None, 4]).dictionary_encode()])
+    assert KDE(column, 1.0, nan_policy="omit").n == 3
+
+
+def test_a_grid_of_times_prints():
+    times = pd.to_datetime(["2024-03-01 09:00", "2024-03-01 11:45"])
+    assert "2024-03-01T07" in repr(KDE(times, 1800.0).grid())

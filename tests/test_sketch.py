@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from oracle import assert_close
-from parzen import KDE, Sketch
+from parzen import KDE, Sketch, bandwidth
 from samples import make
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -74,6 +74,29 @@ def test_a_constant_chunk_keeps_its_place_at_any_scale(value, scale):
     x = np.r_[make("normal", 400_000), np.full((100_000, 1), value)] * scale
     sketched = Sketch().update(x[:400_000]).update(x[400_000:]).kde(0.1 * scale)
     assert error_of(sketched, KDE(x, 0.1 * scale), x) < 1e-8
+
+
+@pytest.mark.parametrize("name", ["scott", "sj", "isj", "lscv"])
+@pytest.mark.parametrize("power", [1, 2])
+def test_tied_rows_keep_their_unequal_weights(power, name):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=5000).round(1), rng.exponential(size=5000) ** power
+    expected = KDE(x, name, weights=weights).bandwidth
+    assert Sketch().update(x, weights).kde(name).bandwidth == pytest.approx(expected, rel=1e-2)
+
+
+@pytest.mark.parametrize("digits", [1, 15])
+def test_selector_functions(digits):
+    x, weights = make("normal", 400_000).round(digits), make("lognormal", 400_000, seed=1)[:, 0]
+    sketch = Sketch().update(x, weights**0.3)
+    for name, selector in {"scott": bandwidth.scott, "isj": bandwidth.isj}.items():
+        wrapped = sketch.kde(lambda data, rule=selector, **given: 2 * rule(data, **given))
+        assert wrapped.bandwidth == 2 * sketch.kde(name).bandwidth
+
+    def own(data, weights, counts):
+        return np.sqrt(np.cov(data, aweights=weights, fweights=counts))
+
+    assert sketch.kde(own).bandwidth == pytest.approx(1, abs=1e-2)
 
 
 def test_three_dimensions():

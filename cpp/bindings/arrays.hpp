@@ -28,7 +28,7 @@ inline Table table_of(const py::array& array) {
     throw py::type_error("expected an aligned float64 array with one or two axes");
   }
   if (array.shape(0) > 0x7FFFFFFF)
-    throw py::value_error("at most 2**31 - 1 points fit in one call");
+    throw py::value_error("at most 2,147,483,647 points fit in one call");
   return {static_cast<const double*>(array.data()), size_t(array.shape(0)),
           axes == 2 ? size_t(array.shape(1)) : 1, array.strides(0) / kSize,
           axes == 2 ? array.strides(1) / kSize : 1};

@@ -50,17 +50,17 @@ struct OwnedBatch {
 std::pair<Packed, Packed> select_bandwidths(const OwnedGroups& of, const Packed& sizes,
                                             int selector) {
   const Groups groups = of.view();
-  Packed fell_back = nan_filled({groups.count}, [](double*) {});
-  double* flags = fell_back.mutable_data();
+  Packed used = nan_filled({groups.count}, [](double*) {});
+  double* codes = used.mutable_data();
   const Packed bandwidths = nan_filled({groups.count}, [&](double* out) {
     select_each(groups, sizes.data(),
                 [&](size_t g, const Sample& sample, const double* counts, double size) {
                   const Selection found =
                       select_bandwidth(Selector(selector), sample, counts, size);
-                  out[g] = found.bandwidth, flags[g] = found.fell_back;
+                  out[g] = found.bandwidth, codes[g] = int(found.used);
                 });
   });
-  return {bandwidths, fell_back};
+  return {bandwidths, used};
 }
 
 // NaN for a group larger than the network was trained on.

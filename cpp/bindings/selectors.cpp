@@ -19,9 +19,10 @@ OwnedObservations make_observations(const py::object& sample, const std::optiona
 }
 
 std::optional<OwnedObservations> untied(const OwnedSample& sorted,
-                                        const std::optional<Packed>& counts, int detail) {
-  const auto found =
-      without_gil([&] { return untie(sorted.sample, data_of(counts), Detail(detail)); });
+                                        const std::optional<Packed>& counts,
+                                        const std::optional<Packed>& squares, int detail) {
+  const auto found = without_gil(
+      [&] { return untie(sorted.sample, data_of(counts), data_of(squares), Detail(detail)); });
   if (!found) return std::nullopt;
   const auto array = [](const std::vector<double>& values) {
     return Packed(values.size(), values.data());
@@ -57,7 +58,7 @@ void bind_selectors(py::module_& module) {
       "select_bandwidth",
       [](int selector, const OwnedObservations& of) {
         const Selection found = select_bandwidth(Selector(selector), of.data);
-        return std::pair(found.bandwidth, found.fell_back);
+        return std::pair(found.bandwidth, int(found.used));
       },
       Released());
   module.def(

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _core
 from ._bounds import Axis, Bounds
+from ._inputs import check_count
 from ._kernel import Kernel
 from ._root import symmetric_rotation
 from ._sample import Sample
@@ -121,9 +122,10 @@ class Density:
         return result
 
     def _line(self, x: Floats | None) -> Floats | None:
-        return (
-            x if x is None or not self.transformed else self.bounds.to_working(x[:, None])[0][:, 0]
-        )
+        if x is None:
+            return None
+        check_count(len(x))
+        return self.bounds.to_working(x[:, None])[0][:, 0] if self.transformed else x
 
     def mass(self, low: Floats | None, high: Floats | None) -> Floats:
         """1-D: the mass between low <= high, where None is the end of the axis."""

@@ -63,7 +63,8 @@ class Grid:
         return (*self.axes, self.density.T)
 
     def __repr__(self) -> str:
-        spans = ", ".join(f"{len(x)} nodes from {x[0]:.6g} to {x[-1]:.6g}" for x in self.axes)
+        form = ".6g" if self.axes[0].dtype.kind == "f" else ""
+        spans = ", ".join(f"{len(x)} nodes from {x[0]:{form}} to {x[-1]:{form}}" for x in self.axes)
         return f"Grid({spans})"
 
 

@@ -114,20 +114,19 @@ def _log_level_from_draws(density: Density, mass: float) -> float:
     d, kernel, sample = density.d, density.kernel, density.sample
     order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
     radii = np.linspace(
-        0, density.core.reach(1e-12) * (1 if density.core.reach(0.1) == 1 else 1 + d / 8), 1 << 14
+        0, density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8), 1 << 14
     )
-    on_axis = np.zeros((len(radii) - 1, d))
-    on_axis[:, 0] = (radii[1:] + radii[:-1]) / 2
-    shells = Density.of_one_kernel(kernel, np.eye(d)).logpdf(on_axis) + (d - 1) * np.log(
-        on_axis[:, 0]
-    )
+    middles = (radii[1:] + radii[:-1]) / 2
+    profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
+    shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
     within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
 
     rng, logs = np.random.default_rng(0), []
+    wanted = 4 * _DRAWS if d <= 3 else _DRAWS // 8
+    count = min(wanted, _DRAWS, 4 * _DRAWS // d)  # at a time
     if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
-        logs = [density.logpdf(draw(density, _DRAWS, rng)) for _ in range(8)]
-    while sum(map(len, logs)) < _DRAWS * (4 if d <= 3 else 1 / 8):
-        count = _DRAWS if d <= 3 else _DRAWS // 8
+        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
+    while sum(map(len, logs)) < wanted:
         shares = (np.arange(count) + rng.random()) / count
         weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
         radius = np.interp(
@@ -145,6 +144,6 @@ def highest_density(density: Density, mass: float) -> tuple[float, Floats | None
         return (-math.inf if mass == 1 else _log_level_from_draws(density, mass)), None
     sets = _LevelSets(density)
     log_level = -math.inf if mass == 1 else sets.log_level(mass)
-    if mass == 1 and density.core.reach(0.1) != 1:
+    if mass == 1 and not density.core.compact:
         return log_level, np.array([density.bounds[0][:2]], dtype=np.float64)
     return log_level, sets.intervals(log_level)

@@ -5,6 +5,7 @@ an origin, which is subtracted from the data and from every query before either 
 """
 
 import numbers
+import operator
 import sys
 import warnings
 from typing import Any
@@ -16,11 +17,20 @@ from ._types import Data, Floats
 
 FLOAT64 = np.dtype(np.float64)
 EXACT_INTEGERS = 2**53
+_MOST_POINTS = 2**31 - 1
 _KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
 _KINDS |= dict.fromkeys("Mm", "times, which only a 1-D KDE takes") | {"V": "records"}
 
 # Values, and what rounding took from them if it can have taken anything.
 Split = tuple[Floats, Floats | None]
+
+
+def check_count(count: int, advice: str = "") -> None:
+    """Called before anything of that size is converted or allocated."""
+    if count > _MOST_POINTS:
+        raise ValueError(
+            f"{count:,} points are over the limit of {_MOST_POINTS:,} in one call{advice}"
+        )
 
 
 def _refuse(name: str, kind: str) -> TypeError:
@@ -50,6 +60,7 @@ def _split_objects(array: NDArray[Any], name: str) -> Split:
 
 def _split_array(array: NDArray[Any], name: str) -> Split:
     kind = array.dtype.kind
+    check_count(max(array.shape, default=1))
     if kind == "O":
         return _split_objects(array, name)
     if kind not in "biuf":
@@ -69,6 +80,28 @@ def untensored(values: Data) -> Data:
     if not hasattr(type(values), "requires_grad"):
         return values
     return (values.detach().double() if values.is_floating_point() else values).numpy()
+
+
+def undictionaried(values: Data) -> Data:
+    """An Arrow dictionary array as its values, since NumPy would give its nulls a value."""
+    is_dictionary = hasattr(values, "null_count") and hasattr(
+        getattr(values, "type", 0), "index_type"
+    )
+    return values.cast(values.type.value_type) if is_dictionary else values
+
+
+def listed(column: Data) -> list[Any]:
+    """A pandas, polars or Arrow column as Python objects, with every digit."""
+    return list(column.to_pylist() if hasattr(column, "to_pylist") else column.to_list())
+
+
+def is_rounded(column: Data, array: NDArray[Any]) -> bool:
+    """Whether integers with missing values have arrived in `array` as floats, and lost digits."""
+    if array.dtype.kind != "f" or isinstance(column, np.ndarray):
+        return False
+    dtype = getattr(column, "dtype", getattr(column, "type", ""))
+    declared = str(getattr(getattr(dtype, "categories", None), "dtype", dtype))
+    return "int" in declared.lower() and bool((abs(array) >= EXACT_INTEGERS).any())
 
 
 def _columns(frame: Data) -> list[Data]:
@@ -94,17 +127,13 @@ def split(values: Data, name: str) -> Split:
         if all(low is None for _, low in parts):
             return high, None
         return high, np.stack([np.zeros(len(high)) if low is None else low for _, low in parts]).T
-    values = untensored(values)
+    values = undictionaried(untensored(values))
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array.dtype.kind == "f" and not isinstance(values, np.ndarray):
-        # Integer columns with missing values arrive as floats, already rounded.
-        declared = str(getattr(values, "dtype", getattr(values, "type", "")))
-        if "int" in declared.lower() and (abs(array) > EXACT_INTEGERS).any():
-            listed = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
-            array = np.array(listed, dtype=object)
+    if is_rounded(values, array):
+        array = np.array(listed(values), dtype=object)
     high, low = _split_array(array, name)
     if (mask := mask_of(values)) is not None:
         high = np.where(mask, np.nan, high)
@@ -160,6 +189,14 @@ def choose(name: str, value: object, valid: tuple[str, ...]) -> int:
     if not isinstance(value, str) or value not in valid:
         raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(map(repr, valid))}")
     return valid.index(value)
+
+
+def checked_size(size: int, estimates: int = 1) -> int:
+    """The number of draws from each estimate."""
+    if operator.index(size) < 0:
+        raise ValueError(f"size must not be negative, not {size}")
+    check_count(int(size) * estimates)
+    return int(size)
 
 
 def checked_rtol(rtol: float) -> float:

@@ -15,7 +15,7 @@ from ._draws import draw
 from ._fitting import fit_density
 from ._grid import Grid, make_grid
 from ._hdr import Region, highest_density
-from ._inputs import as_floats
+from ._inputs import as_floats, check_count, checked_size
 from ._labels import Labels
 from ._modes import modes
 from ._root import bandwidth_of, scales_of
@@ -93,6 +93,8 @@ class KDE:
         copy: bool = True,
     ) -> None:
         self._labels, data = Labels.read(data)
+        if self._labels.names:
+            bandwidth = self._labels.aligned(bandwidth, "bandwidth")
         if self._labels.clock:
             bandwidth, bounds = (
                 duration_in_seconds(bandwidth),
@@ -278,6 +280,7 @@ class KDE:
         """
         self._require_1d("ppf")
         shares = as_floats(q, "q")
+        check_count(shares.size)
         return self._positions(self._density.ppf(shares.ravel())[:, None]).reshape(shares.shape)[()]
 
     def integrate(self, low: Data, high: Data) -> Floats:
@@ -339,9 +342,7 @@ class KDE:
         >>> bool(((draws >= 0) & (draws <= 1)).all())
         True
         """
-        if operator.index(size) < 0:
-            raise ValueError(f"size must not be negative, not {size}")
-        return self._positions(draw(self._density, int(size), np.random.default_rng(rng)))
+        return self._positions(draw(self._density, checked_size(size), np.random.default_rng(rng)))
 
     def loo_logpdf(self) -> Floats:
         """Each row's log density with one copy of that row removed, and the bandwidths unchanged.
@@ -483,7 +484,7 @@ class KDE:
         rug: bool = False,
         hist: bool | int = False,
         shade: float | None = None,
-        masses: Sequence[float] = (0.5, 0.8, 0.95),
+        masses: Sequence[float] | None = None,
         **style: Any,
     ) -> Any:
         """Draw the curve in 1-D, or contours by enclosed mass in 2-D. This needs matplotlib.
@@ -500,8 +501,8 @@ class KDE:
             In 1-D, add a histogram, with this many bins if a number.
         shade : float, optional
             In 1-D, shade the highest-density region of this mass.
-        masses : sequence of float
-            In 2-D, the mass inside each contour.
+        masses : sequence of float, optional
+            In 2-D, the mass inside each contour: by default 0.5, 0.8 and 0.95.
         **style
             For matplotlib's ``plot`` or ``contour``; `color` serves both.
 
@@ -517,8 +518,11 @@ class KDE:
         """
         from . import _plots
 
+        if self.d > 2 or (masses is not None if self.d == 1 else hist or shade):
+            raise ValueError(
+                "plots are 1-D, with hist and shade, or 2-D, with masses; use marginal"
+            )
         if self.d == 1:
             return _plots.draw_curve(self, ax, limits, rug, hist, shade, style)
-        if self.d > 2 or hist or shade:
-            raise ValueError("plots are 1-D or 2-D, and hist and shade are 1-D; use marginal")
+        masses = (0.5, 0.8, 0.95) if masses is None else masses
         return _plots.draw_contours(self, ax, limits, rug, masses, style)

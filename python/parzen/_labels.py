@@ -38,22 +38,36 @@ class Labels(NamedTuple):
         clock = Clock.of(times)
         return cls(names, clock), clock.seconds(times, "data")
 
+    def _check_has_names(self, given: Names, name: str) -> bool:
+        """Whether they include the data's. Other names are refused, and numbers are positions."""
+        names = self.names or ()
+        if set(names) <= set(given):
+            return True
+        if max(len(names), len(given)) > 1 and any(isinstance(one, str) for one in given):
+            raise ValueError(
+                f"{name} has the columns {list(given)}, but the data had {list(names)}"
+            )
+        return False
+
+    def aligned(self, values: Data, name: str) -> Data:
+        """A pandas series with a value for each column, or such a matrix, in the data's order."""
+        if not (hasattr(type(values), "iloc") and self.names and len(self.names) > 1):
+            return values
+        if not self._check_has_names(tuple(values.index), name):
+            return values
+        return values.loc[(list(self.names),) * values.ndim]
+
     def numbers(self, x: Data, name: str) -> Data:
         """Queries with their columns in the data's order, and any times as seconds."""
-        if self.names and (given := _frame_names(x)) and given != self.names:
-            if set(self.names) <= set(given):
-                wanted = list(self.names)
-                x = (
-                    x[wanted[0]]
-                    if len(wanted) == 1
-                    else x.select(wanted)
-                    if hasattr(x, "select")
-                    else x[wanted]
-                )
-            elif len(self.names) > 1 and any(isinstance(one, str) for one in given):
-                raise ValueError(
-                    f"{name} has the columns {list(given)}, but the data had {list(self.names)}"
-                )
+        if self.names and (given := _frame_names(x)) != self.names:
+            wanted = list(self.names)
+            if not given:
+                x = self.aligned(x, name)
+            elif self._check_has_names(given, name):
+                if len(wanted) == 1:
+                    x = x[wanted[0]]
+                else:
+                    x = x.select(wanted) if hasattr(x, "select") else x[wanted]
         return x if self.clock is None else self.clock.seconds(x, name)
 
     def limits(self, given: Data, name: str) -> Data:

@@ -68,11 +68,12 @@ class _Climb:
     def _leaders(self, y: Floats, starts: Floats) -> Indices:
         """Of climbers that have met, the first goes on.
 
-        A peak has rows within sqrt(d) bandwidths, and so climbers that start near it. Those that
-        have come from much farther can therefore meet loosely.
+        A Gaussian's peak has rows within sqrt(d) bandwidths, and so climbers that start near it.
+        Those that have come from much farther can therefore meet loosely.
         """
         z = y @ self.inverse
         is_far = np.square(z - starts @ self.inverse).sum(axis=1) > 2.25 * self.density.d
+        is_far &= self.density.kernel.is_normal
         groups = [(np.flatnonzero(~is_far), 0.05), (np.flatnonzero(is_far), 0.5)]
         return np.concatenate([rows[_one_per_cell(z[rows], width)] for rows, width in groups])
 

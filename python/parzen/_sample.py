@@ -18,6 +18,12 @@ class NoDataError(ValueError):
     """No row is left. That is an error for an estimate, but not for one chunk of a stream."""
 
 
+class SummaryRows(np.ndarray[Any, Any]):
+    """A sketch's rows, with the sample, weights and counts that they were passed with."""
+
+    source: "tuple[Sample, Floats | None, Floats | None] | None" = None
+
+
 def _per_row(values: Data, name: str, rows: int) -> Floats:
     array = as_floats(values, name)
     if array.shape != (rows,):
@@ -54,6 +60,8 @@ class Sample:
         Of the kept rows. The weights are scaled.
     mass : array or None
         Their product, divided by 2**mass_exponent to be at most 1; None if all rows count alike.
+    squares : array or None
+        Each row's sum of its copies' squared masses, if they differ in weight, as a sketch's may.
     kept : array or None
         Which of the `input_rows` were kept; None if all were.
     n, effective_size : int, float
@@ -64,7 +72,9 @@ class Sample:
     counts: Floats | None = None
     mass: Floats | None = None
     kept: Indices | None = None
+    squares: Floats | None = None
     mass_exponent = 0
+    is_summary = False  # the rows come from a sketch
     is_merged = False  # the rows stand in for others, so nothing can be said of each
 
     def __init__(
@@ -142,7 +152,7 @@ class Sample:
 
     def _weigh(self, weights: Floats | None, rows: int) -> None:
         self.weights, self.mass_exponent = (None, 0) if weights is None else _at_most_one(weights)
-        self.mass = self.weights
+        self.mass, self.squares = self.weights, None
         self.n = rows if self.counts is None else int(self.counts.sum())
         self.effective_size = float(self.n)
         if self.counts is not None:
@@ -156,12 +166,28 @@ class Sample:
             self.mass_exponent += exponent
 
     @classmethod
-    def summarising(cls, points: Floats, weights: Floats, counts: Floats) -> "Sample":
-        """Rows that stand for others, and so need not have whole counts."""
+    def summarising(cls, points: Floats, weights: Floats, counts: Floats, size: float) -> "Sample":
+        """Rows that stand for others of this effective size, and so need not have whole counts."""
         sample = cls(points, copy=False)
-        sample.counts = counts
+        sample.counts, sample.is_summary = counts, True
         sample._weigh(weights, len(points))
+        mass = np.asarray(sample.mass)
+        # What the size says of unequal weights is shared among the rows that have several copies.
+        least = mass * mass / counts
+        room, missing = least * (counts - 1) / counts, mass.sum() ** 2 / size - least.sum()
+        if missing > 1e-9 * least.sum() and room.any():
+            sample.squares = np.minimum(least + room * (missing / room.sum()), mass * mass)
+        sample.effective_size = size
         return sample.with_points(points)
+
+    @classmethod
+    def for_selector(cls, data: Data, weights: Data, counts: Data) -> "Sample":
+        """A selector function's sample. Rows from a sketch keep what they stand for."""
+        if type(data) is SummaryRows and data.source:
+            sample, given_weights, given_counts = data.source
+            if weights is given_weights and counts is given_counts:
+                return sample
+        return cls(data, weights, counts, copy=False)
 
     def with_points(self, points: Floats) -> "Sample":
         """The same rows at other positions, which are not copied."""

@@ -14,7 +14,7 @@ from scipy._lib._util import check_random_state
 
 from . import _core
 from ._draws import rows_at
-from ._inputs import FLOAT64, as_floats, mask_of, untensored
+from ._inputs import FLOAT64, as_floats, check_count, mask_of, untensored
 from ._root import scales_of
 from ._sample import Sample
 from ._types import DENSITY, LOG_DENSITY, ROUTES, Data, Floats
@@ -139,6 +139,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     @dataset.setter
     def dataset(self, dataset: Data) -> None:
+        check_count(max(getattr(dataset, "shape", ()), default=1))
         array = np.array(untensored(dataset), ndmin=2)
         self._unmasked: Any = None
         if type(dataset) is not np.ndarray and (mask := mask_of(dataset)) is not None:

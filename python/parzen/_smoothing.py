@@ -1,7 +1,9 @@
 """Resolves KDE's `bandwidth` and `adaptive` arguments."""
 
+import copy
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +12,21 @@ from ._density import Density
 from ._inputs import as_floats, choose
 from ._kernel import Kernel
 from ._root import root_of
-from ._sample import Sample
+from ._sample import Sample, SummaryRows
 from ._types import LOG_DENSITY, Data, Floats
 from .bandwidth._amortized import LEARNED
 from .bandwidth._registry import RULES, SELECTOR_NAMES
+
+
+def _as_summary(sample: Sample, data: Floats, arguments: dict[str, Any]) -> SummaryRows:
+    """Any function gets whole counts, and parzen's own selectors can find the exact sample."""
+    counts = arguments["counts"] = np.rint(arguments["counts"])
+    if sample.is_merged:
+        arguments["weights"] = sample.mass / counts
+    rows, seen = data.view(SummaryRows), copy.copy(sample)
+    seen.origin, rows.flags.writeable = None, False
+    rows.source = seen, arguments["weights"], counts
+    return rows
 
 
 def _call_selector(
@@ -28,13 +41,15 @@ def _call_selector(
         return None if array is None else array.copy()
 
     limits = None if bounds is None else [axis[:2] for axis in bounds]
-    arguments = {
+    arguments: dict[str, Any] = {
         "weights": protected(sample.weights),
         "counts": protected(sample.counts),
         "bounds": limits[0] if limits and sample.d == 1 else limits,
         "boundary": boundary,
     }
     data = protected(sample.points[:, 0] if sample.d == 1 else sample.points)
+    if sample.is_summary:
+        data = _as_summary(sample, np.asarray(data), arguments)
     return selector(data, **{name: value for name, value in arguments.items() if value is not None})
 
 

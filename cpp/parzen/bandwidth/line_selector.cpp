@@ -41,7 +41,8 @@ std::optional<Untied> sort_and_untie(const Sample& sample, const double* counts,
     columns[n + i] = sample.weight(order[i]);
     columns[2 * n + i] = counts ? counts[order[i]] : 1;
   }
-  return untie(Sample(Table::packed(columns.data(), n), &columns[n]), &columns[2 * n], detail);
+  return untie(Sample(Table::packed(columns.data(), n), &columns[n]), &columns[2 * n], nullptr,
+               detail);
 }
 
 }  // namespace
@@ -53,10 +54,10 @@ std::optional<Detail> detail_of(Selector selector) {
 }
 
 Selection select_bandwidth(Selector selector, const Observations& data) {
-  if (const std::optional<double> h = solve(selector, data)) return {*h};
+  if (const std::optional<double> h = solve(selector, data)) return {*h, selector};
   const Selector simpler =
       selector <= Selector::kDirectPlugIn ? Selector::kSilverman : Selector::kSheatherJones;
-  return {select_bandwidth(simpler, data).bandwidth, true};
+  return select_bandwidth(simpler, data);
 }
 
 Selection select_bandwidth(Selector selector, const Sample& sample, const double* counts,

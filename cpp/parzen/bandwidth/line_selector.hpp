@@ -22,9 +22,9 @@ std::optional<Detail> detail_of(Selector selector);
 
 struct Selection {
   double bandwidth;
-  // Without a root or an optimum, Sheather-Jones falls back to Silverman's rule, and the rest to
-  // it.
-  bool fell_back = false;
+  // Without a root or an optimum, Sheather-Jones gives way to Silverman's rule, and the others to
+  // Sheather-Jones.
+  Selector used;
 };
 
 // The sample must have some spread, and its ties must be undone.

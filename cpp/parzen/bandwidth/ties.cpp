@@ -29,7 +29,7 @@ struct Tie {
 };
 using Ties = std::vector<Tie>;
 
-Ties tally(const Sample& sorted, const double* counts) {
+Ties tally(const Sample& sorted, const double* counts, const double* squares) {
   // Values that differ only by floating-point error are equal.
   const size_t n = sorted.size();
   const double noise = 1e-10 * (sorted.points(n - 1 - n / 4, 0) / 2 - sorted.points(n / 4, 0) / 2);
@@ -41,7 +41,7 @@ Ties tally(const Sample& sorted, const double* counts) {
     for (size_t i = first; (counts || sorted.weights) && i < end; ++i) {
       const double count = counts ? counts[i] : 1, weight = sorted.weight(i);
       tie = {tie.value, tie.count + count, tie.weight + weight,
-             tie.square + weight * weight / count};
+             tie.square + (squares ? squares[i] : weight * weight / count)};
     }
     ties.push_back(tie);
   }
@@ -199,8 +199,9 @@ bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
          probes_exceed(sample, axis, 40 * root, 1600, 12);
 }
 
-std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail) {
-  Ties ties = tally(sorted, counts);
+std::optional<Untied> untie(const Sample& sorted, const double* counts, const double* squares,
+                            Detail detail) {
+  Ties ties = tally(sorted, counts, squares);
   if (ties.size() < 2 || ties_per_observation(ties) < kHarmlessTies) return std::nullopt;
   cut_atoms(ties);
   double tied = ties_per_observation(ties);

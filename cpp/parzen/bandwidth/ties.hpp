@@ -32,7 +32,9 @@ enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly };
 // False only if the axis has too few ties to matter, as judged from some sqrt(n) rows.
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail);
 
-// Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter.
-std::optional<Untied> untie(const Sample& sorted, const double* counts, Detail detail);
+// Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter. `squares` sums
+// the squared weights of each row's copies; it is null if those weigh alike.
+std::optional<Untied> untie(const Sample& sorted, const double* counts, const double* squares,
+                            Detail detail);
 
 }  // namespace parzen

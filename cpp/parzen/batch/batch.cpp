@@ -34,8 +34,11 @@ void select_each(const Groups& groups, const double* sizes,
       unroll(sample.points, {groups.axis.low, groups.axis.high}, unrolled.data());
       sample = Sample(Table::packed(unrolled.data(), unrolled.size()), sample.weights);
     }
-    if (sample.low[0] < sample.high[0])
+    if (sample.low[0] == sample.high[0]) return;
+    try {
       choose(g, sample, groups.counts ? groups.counts + groups.starts[g] : nullptr, sizes[g]);
+    } catch (const std::invalid_argument&) {  // the group is skipped, and the rest go on
+    }
   });
 }
 

@@ -12,14 +12,15 @@ from .. import _core
 from .._bounds import Bounds
 from .._draws import kernel_offsets, rows_at
 from .._grid import MAX_NODES, Grid, Window, axes_for, checked_limits, checked_sizes, checked_tol
-from .._inputs import as_floats, checked_rtol, choose, split, warn
+from .._inputs import as_floats, check_count, checked_rtol, checked_size, choose, split, warn
 from .._kde import KDE
 from .._kernel import Kernel
 from .._types import Data, Floats
 from .._window import default_limits
 from ..bandwidth._amortized import default_boundary
-from ..bandwidth._line import CORE_SELECTORS
+from ..bandwidth._line import CODES, CORE_SELECTORS
 from ..bandwidth._networks import global_network, local_network
+from ..bandwidth._observations import fallback_note
 from ..bandwidth._registry import SELECTOR_NAMES
 from ..bandwidth._selection import LEAST_EXCESS_SIZE
 from .keys import encoded
@@ -130,7 +131,7 @@ class KDEBatch:
         omit = bool(choose("nan_policy", nan_policy, ("raise", "omit")))
         self._kept = Kept(rows, self._weights, self._counts, self._bounds, omit)
         self._factors: Floats | None = None
-        fell_back = self._select(bandwidth, omit)
+        notes = self._select(bandwidth)
         self._connect()
         if adaptive is not None:
             self._adapt(adaptive)
@@ -141,12 +142,12 @@ class KDEBatch:
         ):
             # A bandwidth that the core refuses gives NaN even for a query that cannot.
             refused = np.isnan(self._core.evaluate(_DENSITY, np.array([[np.inf]]))[:, 0])
-            rows.condemn(refused, OUT_OF_BOUNDS if self._bounds[0].boundary else CONSTANT)
+            rows.condemn(refused, OUT_OF_BOUNDS)
         self._bandwidth[rows.status != OK] = np.nan
-        self._warn(fell_back)
+        self._warn(notes)
 
-    def _select(self, bandwidth: Data, omit: bool) -> int:
-        """Set the bandwidths, and count the samples for which the selector fell back."""
+    def _select(self, bandwidth: Data) -> list[str]:
+        """Set the bandwidths. Returns a note for each simpler selector that had to be used."""
         rows, kept = self._rows, self._kept
         if not isinstance(bandwidth, str) and not callable(bandwidth):
             given = as_floats(bandwidth, "bandwidth")
@@ -157,15 +158,11 @@ class KDEBatch:
             self._bandwidth = np.broadcast_to(given, len(self)).copy()
             if not ((self._bandwidth > 0) & (self._bandwidth < np.inf) | (rows.status != OK)).all():
                 raise ValueError("bandwidth must be positive and finite")
-            return 0
+            return []
         if isinstance(bandwidth, str):
             choose("bandwidth selector", bandwidth, SELECTOR_NAMES)
-        too_few = kept.sizes < 1 + LEAST_EXCESS_SIZE
-        rows.condemn(too_few, TOO_FEW)
-        if kept.mass is not None and (kept.groups.lengths[too_few] > 1).any():
-            # The core would try to select for a sample with one dominant weight, and could raise.
-            kept = self._kept = Kept(rows, self._weights, self._counts, self._bounds, omit)
-        groups, sizes, fell_back = kept.groups, np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), 0
+        rows.condemn(kept.sizes < 1 + LEAST_EXCESS_SIZE, TOO_FEW)
+        groups, sizes, notes = kept.groups, np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), []
         rows.condemn(
             groups.total(kept.values, np.minimum) == groups.total(kept.values, np.maximum), CONSTANT
         )
@@ -178,13 +175,18 @@ class KDEBatch:
                 np.log(kept.for_core().local_bandwidths(sizes, local_network()))
             )
         else:
-            self._bandwidth, flags = kept.for_core().select(sizes, CORE_SELECTORS[bandwidth])
-            fell_back = 0 if bandwidth == "auto" else int((flags[rows.status == OK] == 1).sum())
+            self._bandwidth, used = kept.for_core().select(sizes, CORE_SELECTORS[bandwidth])
+            used = used[(rows.status == OK) & (used < CORE_SELECTORS[bandwidth])]
+            notes = [
+                fallback_note(bandwidth, CODES[int(code)], f"{count} samples")
+                for code, count in zip(*np.unique(used, return_counts=True), strict=True)
+                if bandwidth != "auto"
+            ]
         self._bandwidth *= self._kernel.equivalent_width()
         if callable(bandwidth) or bandwidth == "amortized":
             self._select_one_by_one(bandwidth)
-        rows.condemn(~(self._bandwidth > 0), CONSTANT)
-        return fell_back
+        rows.condemn(~(self._bandwidth > 0), OUT_OF_BOUNDS)
+        return notes
 
     def _select_one_by_one(self, selector: Data) -> None:
         """For a function; and for samples larger than a network was trained on."""
@@ -212,21 +214,13 @@ class KDEBatch:
             self._kept.for_core(), self._bandwidth, self._factors, self._kernel.profile, self._rtol
         )
 
-    def _warn(self, fell_back: int) -> None:
+    def _warn(self, notes: list[str]) -> None:
         tallies = np.bincount(self._rows.status, minlength=len(STATUSES))
-        notes = [
-            f"{count} {STATUSES[status]!r}"
-            for status, count in enumerate(tallies)
-            if status and count
-        ]
-        parts = [
-            f"{tallies[1:].sum()} of {len(self)} samples give NaN ({', '.join(notes)}); see status"
-        ] * bool(notes)
-        parts += [
-            f"for {fell_back} samples the selector had no solution, so Sheather-Jones is used"
-        ] * bool(fell_back)
-        if parts:
-            warn("; ".join(parts))
+        if bad := [f"{count} {STATUSES[k]!r}" for k, count in enumerate(tallies) if k and count]:
+            total = f"{tallies[1:].sum()} of {len(self)}"
+            notes = [f"{total} samples give NaN ({', '.join(bad)}); see status", *notes]
+        if notes:
+            warn("; ".join(notes))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_core"}
@@ -295,6 +289,7 @@ class KDEBatch:
             expected = f"({count},)" if paired else f"(m,) or ({count}, m)"
             raise ValueError(f"x must have shape {expected}, not {given.shape}")
         table = given[:, None] if paired else np.atleast_2d(given)
+        check_count(count * table.shape[1], "; for one point each, pass paired=True")
         if origins is not None:
             table = table - origins + (0 if low is None else low.reshape(table.shape))
         if query == _QUANTILE:
@@ -406,7 +401,7 @@ class KDEBatch:
     def grid(self, size: int = 512, *, limits: Data = None, tol: float = 1e-4) -> Grid:
         """All estimates on one axis: `density` is (B, size), and `mass` is (B,).
 
-        Each row is within `tol` of its own largest value. The arguments are those of `KDE.grid`.
+        Each row is within `tol` of its own largest value. `limits` and `tol` are as for `KDE.grid`.
 
         Examples
         --------
@@ -438,8 +433,7 @@ class KDEBatch:
         >>> parzen.KDEBatch([[0, 1], [5, 7]]).sample(3, rng=0).shape
         (2, 3)
         """
-        if operator.index(size) < 0:
-            raise ValueError(f"size must not be negative, not {size}")
+        size = checked_size(size, len(self))
         generator, kept = np.random.default_rng(rng), self._kept
         shares = generator.random((len(self), size))
         if self._bounds.having("truncate"):

@@ -20,6 +20,11 @@ def _is_ragged(samples: Data) -> bool:
     return len(np.shape(samples)) == 1 and np.asarray(untensored(samples)).dtype == object
 
 
+def _members(samples: Data) -> Data:
+    """An Arrow list array would yield scalars of its own."""
+    return np.asarray(samples) if hasattr(samples, "to_pylist") else samples
+
+
 def lengths_of(samples: Data) -> Indices:
     """The length of each row of a 2-D array, or of each member of a list."""
     if not _is_ragged(samples):
@@ -29,7 +34,7 @@ def lengths_of(samples: Data) -> Indices:
             )
         return np.full(shape[0], shape[1], dtype=np.intp)
     try:
-        return np.fromiter(map(len, samples), np.intp)
+        return np.fromiter(map(len, _members(samples)), np.intp)
     except TypeError:
         raise ValueError(
             "samples must be a 2-D array or a list of samples, not of numbers"
@@ -40,7 +45,7 @@ def joined(samples: Data, name: str = "samples") -> Data:
     """The samples as one 1-D container, with their types and masks."""
     if not _is_ragged(samples):
         return samples
-    parts = [np.asanyarray(untensored(sample)) for sample in samples]
+    parts = [np.asanyarray(untensored(sample)) for sample in _members(samples)]
     if any(part.ndim != 1 for part in parts):
         raise ValueError(f"{name} must be a 2-D array, or a list of samples that are each 1-D")
     parts = [part for part in parts if part.size] or [np.empty(0)]
@@ -118,7 +123,7 @@ class Rows:
         """An argument laid out as the samples are; for equal lengths, one row serves them all."""
         if given is None:
             return None
-        is_nested = _is_ragged(given) and len(given) and np.ndim(given[0])
+        is_nested = _is_ragged(given) and len(given) and np.ndim(next(iter(_members(given))))
         flat = as_floats(joined(given, name) if is_nested else given, name)
         if (
             self.order is None

@@ -16,10 +16,9 @@ from .._root import scales_of
 from .._sample import NoDataError, Sample
 from .._types import LOG_DENSITY, Data, Floats
 from . import storage
-from .summary import LEAST_CELLS, OVERHEAD_BYTES, Summary, fields_per_cell
+from .summary import LEAST_CELLS, MOST_BYTES, OVERHEAD_BYTES, Summary, fields_per_cell
 
 _DEFAULT_BYTES = {1: 4_000_000, 2: 16_000_000, 3: 64_000_000}
-_MOST_BYTES = 1 << 34
 # The estimate below adds up errors that mostly cancel, so these are ten times the error aimed for.
 _MOST_ERROR = {1: 1e-3, 2: 1e-2, 3: 1e-2}
 
@@ -88,8 +87,8 @@ class Sketch:
             fields_per_cell(d),
         )
         least = OVERHEAD_BYTES + 8 * width * LEAST_CELLS
-        if not least <= budget <= _MOST_BYTES:
-            raise ValueError(f"max_bytes must be from {least:,} to {_MOST_BYTES:,}, not {budget:,}")
+        if not least <= budget <= MOST_BYTES:
+            raise ValueError(f"max_bytes must be from {least:,} to {MOST_BYTES:,}, not {budget:,}")
         self.__setstate__(Summary(operator.index(d), budget, np.empty((0, width))))
 
     def __getstate__(self) -> Summary:
@@ -177,7 +176,7 @@ class Sketch:
         """The estimate, with the bandwidth selected for the true number of observations.
 
         A bandwidth finer than the cells resolve is refused. Once points have been merged, the
-        estimate has no rows, and refuses `loo_logpdf` and `local_factors`.
+        estimate has no rows, and refuses `loo_logpdf` and any `local_factors`.
 
         Parameters
         ----------

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .summary import LEAST_CELLS, Summary, fields_per_cell
+from .summary import LEAST_CELLS, MOST_BYTES, Summary, fields_per_cell
 
 _MAGIC, _VERSION = b"PRZNSKCH", 1
 _START = struct.Struct("<8sI")
@@ -52,6 +52,8 @@ def save(summary: Summary, path: Path) -> None:
 def _is_sound(summary: Summary) -> bool:
     cells, d, box = summary.cells, summary.d, summary.box
     if summary.capacity < max(LEAST_CELLS, len(cells)) or abs(summary.weight_exponent) > 2200:
+        return False
+    if summary.max_bytes > MOST_BYTES:
         return False
     if box is None:
         return not len(cells)

@@ -11,7 +11,7 @@ from .._types import Floats
 
 # Set aside from max_bytes for everything but the cells.
 OVERHEAD_BYTES = 1024
-LEAST_CELLS = 64
+LEAST_CELLS, MOST_BYTES = 64, 1 << 34
 
 
 def fields_per_cell(d: int) -> int:
@@ -100,11 +100,10 @@ class Summary(NamedTuple):
             )
         rows, d = _core.stand_ins(self.tidied().cells, self.d), self.d
         counts = np.maximum(rows[:, 0], 1)
-        sample = Sample.summarising(
-            np.clip(rows[:, 2 : 2 + d], *self.box), rows[:, 1] / counts, counts
-        )
+        size = max(1.0, float(rows[:, 1].sum()) ** 2 / self.squares)
+        points = np.clip(rows[:, 2 : 2 + d], *self.box)
+        sample = Sample.summarising(points, rows[:, 1] / counts, counts, size)
         sample.n, sample.origin = self.n, self.origin
-        sample.effective_size = max(1.0, float(rows[:, 1].sum()) ** 2 / self.squares)
         sample.is_merged = not self.exact
         if sample.weights is not None and (sample.weights == sample.weights[0]).all():
             sample.weights = None

@@ -42,7 +42,7 @@ def local_bandwidths(sample: Sample, axis: Axis = _UNBOUNDED) -> Floats:
 def _seen(
     data: Data, weights: Data, counts: Data, bounds: Data, boundary: Boundary
 ) -> tuple[Sample, Axis]:
-    sample = Sample(data, weights, counts, copy=False)
+    sample = Sample.for_selector(data, weights, counts)
     if bounds is None and boundary is None:
         return sample, _UNBOUNDED
     axes = Bounds.checked(sample, bounds, boundary, "truncate")

@@ -17,7 +17,7 @@ def _cross_validated(sample: Sample, name: str) -> Floats:
     reference, seen = silverman_root(sample), observations(sample, FINEST)
     factor = _core.cross_validation_factor(seen, reference, name == "mlcv", name != "lscv grid")
     if factor is None:
-        warn_of_fallback(name, "Scott's rule")
+        warn_of_fallback(name, "scott")
     return scott_root(sample) if factor is None else reference * factor
 
 

@@ -9,17 +9,17 @@ from ._observations import as_given, observations, warn_of_fallback
 from ._selection import require_spread
 
 # The core's code for each of KDE's names, and for two variants that only functions offer.
-_CODES = ("scott", "silverman", "sj", "dpi", "isj", "lscv", "lscv grid", "mlcv")
-CORE_SELECTORS = {name: code for code, name in enumerate(_CODES)} | {"auto": _CODES.index("sj")}
+CODES = ("scott", "silverman", "sj", "dpi", "isj", "lscv", "lscv grid", "mlcv")
+CORE_SELECTORS = {name: code for code, name in enumerate(CODES)} | {"auto": CODES.index("sj")}
 
 
 def line_root(sample: Sample, name: str) -> Floats:
     require_spread(sample)
     code = CORE_SELECTORS[name]
     detail = _core.detail_of(code)
-    h, fell_back = _core.select_bandwidth(
+    h, used = _core.select_bandwidth(
         code, as_given(sample, [0.0]) if detail is None else observations(sample, detail)
     )
-    if fell_back and name != "auto":
-        warn_of_fallback(name, "Silverman's rule" if name in ("sj", "dpi") else "Sheather-Jones")
+    if used != code and name != "auto":
+        warn_of_fallback(name, CODES[used])
     return np.array(h, ndmin=2)

@@ -19,13 +19,14 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
     """One axis with its ties undone, or None if they are too few to matter."""
     if sample.counts is None and not _core.may_have_ties(sample.core, axis, detail):
         return None
-    values, mass, counts = sample.points[:, axis], sample.mass, sample.counts
-    if mass is None:
-        values = np.sort(values)
-    else:
-        order = np.argsort(values)
-        values, mass, counts = values[order], mass[order], None if counts is None else counts[order]
-    return _core.untie(_core.Sample(values, mass, False), counts, detail)
+    values = sample.points[:, axis]
+    if sample.mass is None:
+        return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
+    order = np.argsort(values)
+    counts, squares = (None if v is None else v[order] for v in (sample.counts, sample.squares))
+    return _core.untie(
+        _core.Sample(values[order], sample.mass[order], False), counts, squares, detail
+    )
 
 
 def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
@@ -50,7 +51,8 @@ def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Obser
     rows, which = _distinct_rows(sample.points)
     copies = np.ones(len(which)) if sample.counts is None else sample.counts
     mass = np.ones(len(which)) if sample.mass is None else sample.mass
-    totals: list[Any] = [np.bincount(which, v) for v in (copies, mass, mass * mass / copies)]
+    each_square = mass * mass / copies if sample.squares is None else sample.squares
+    totals: list[Any] = [np.bincount(which, v) for v in (copies, mass, each_square)]
     counts, weights, squares = totals
     if not all(steps):
         # Along a continuous axis rounding explains no tie, so these are duplicates or atoms.
@@ -85,10 +87,15 @@ def observations(sample: Sample, detail: int) -> _core.Observations:
     return as_given(sample, steps)
 
 
-def warn_of_fallback(name: str, simpler: str) -> None:
+def fallback_note(name: str, simpler: str, samples: str = "this sample") -> str:
     trouble = {
         "isj": "ISJ has no root",
         "lscv": "Least-squares cross-validation has no minimum",
         "mlcv": "Likelihood cross-validation has no maximum",
     }.get(name, "Sheather-Jones has no root")
-    warn(f"{trouble} for this sample, so {simpler} is used instead")
+    used = {"sj": "Sheather-Jones", "silverman": "Silverman's rule", "scott": "Scott's rule"}
+    return f"{trouble} for {samples}, so {used[simpler]} is used instead"
+
+
+def warn_of_fallback(name: str, simpler: str) -> None:
+    warn(fallback_note(name, simpler))

@@ -39,7 +39,7 @@ def isj_root(sample: Sample) -> Floats:
     require_dimension("ISJ", sample, 2)
     fallback = scales_of(scott_root(sample))
     if not (scales := _core.improved_sheather_jones_2d(observations(sample, FINE))):
-        warn_of_fallback("isj", "Scott's rule")
+        warn_of_fallback("isj", "scott")
     return np.diag(scales or fallback)
 
 

@@ -23,7 +23,7 @@ def select(
     rule: Rule, data: Data, weights: Data, counts: Data, bounds: Data, boundary: Boundary
 ) -> float | Floats:
     """A public selector's result."""
-    sample = Sample(data, weights, counts, copy=False)
+    sample = Sample.for_selector(data, weights, counts)
     if bounds is not None or boundary is not None:
         axes = Bounds.checked(sample, bounds, boundary)
         sample = axes.unrolled(axes.working_sample(sample))
