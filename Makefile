@@ -5,7 +5,7 @@ BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build test lint format demo bench sweep sanitize dist emulate
+.PHONY: build test lint format demo bench sweep headline sanitize dist emulate
 
 build: .venv/built
 
@@ -30,7 +30,10 @@ bench: build .venv/bench
 	$(BIN)/pytest bench $(ARGS)
 
 sweep: build .venv/bench
-	$(BIN)/python bench/sweep.py $(ARGS)
+	PYTHONPATH=tests $(BIN)/python bench/sweep.py $(ARGS)
+
+headline: build .venv/bench
+	PYTHONPATH=tests $(BIN)/python bench/headline.py
 
 # Tests that start other processes, or load PyTorch, would run outside the sanitizers or trip them.
 sanitize: .venv/dev

@@ -61,6 +61,21 @@ def relative_error(x, bandwidth, queries, log=False, **options):
     return error
 
 
+def peak_error(x, h, kernel="gaussian"):
+    """Each runner gives (nodes, values); 300 are checked against the sum over every pair."""
+    exact = KDE(x, h, kernel=kernel, rtol=0)
+
+    def error(result):
+        nodes, values = result() if callable(result) else result
+        chosen = np.r_[
+            np.ravel(values).argmax(), np.random.default_rng(0).integers(len(nodes), size=299)
+        ]
+        expected = exact.pdf(nodes[chosen]).ravel()
+        return abs(np.ravel(values)[chosen] - expected).max() / expected.max()
+
+    return error
+
+
 def nodes_of(axes):
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 

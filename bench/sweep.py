@@ -8,9 +8,7 @@ import re
 import signal
 import sys
 import warnings
-from pathlib import Path
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +25,15 @@ CONTAINERS = {
 }
 FLIGHTS = ["dep_delay", "air_time", "dep_time", "distance", "arr_delay", "day", "month", "flight"]
 LONGEST = 20  # seconds
+
+
+class Row(NamedTuple):
+    ratio: float
+    has_peer: bool
+    call: str
+    input: str
+    seconds: float
+    against: str
 
 
 def applies(kind, n, d):
@@ -54,39 +61,65 @@ def case_of(kind, n, d):
     return Case(held, x, q[:m], float(spread * n ** (-1 / (d + 4))))
 
 
-def seconds(timer, call):
-    """NaN if the call refuses the input, and infinite if it takes too long."""
+def timed(timer, call):
+    """The time is NaN if the call refuses the input, and infinite if it takes too long."""
     signal.alarm(LONGEST)
     try:
-        return timer(call, 0.04)[0]
+        return timer(call, 0.05)
     except TimeoutError:
-        return np.inf
+        return np.inf, None
     except Exception as error:
         if timer is best_time:
             print(f"refused: {error}"[:200], file=sys.stderr)
-        return np.nan
+        return np.nan, None
     finally:
         signal.alarm(0)
 
 
-def sweep(patterns):
-    """Yields (ratio, whether there is a peer, the row's cells)."""
+def row_of(name, label, ours, peers, error=None):
+    """A call that seems slow is timed again, and then its peer's error is worked out."""
+    own, times = np.inf, dict.fromkeys(peers, (np.inf, None))
+    for _ in range(3):
+        seconds, result = timed(best_time, ours)
+        own = min(seconds, own)
+        for peer, call in peers.items():
+            times[peer] = min(times[peer], timed(time_peer, call), key=lambda found: found[0])
+        peer = min(times, key=lambda peer: times[peer][0])
+        theirs, answer = times[peer]
+        if peer.startswith("plain") or not theirs < 2 * own < 2:
+            break
+    print(name, label, own, peer, theirs, sep=" | ", file=sys.stderr, flush=True)
+    if np.isnan(own) or theirs == np.inf:
+        return None
+    is_checked = error and theirs < 2 * own < np.inf and not peer.startswith("plain")
+    against = f"{peer} {duration(theirs)}" + (
+        f" ({error(result, answer):.0e})" if is_checked else ""
+    )
+    return Row(theirs / own, not peer.startswith("plain"), name, label, own, against)
+
+
+def sweep(calls="", inputs=""):
     kinds = [*SHAPES, *CONTAINERS, "flights"]
     for kind, n, d in itertools.product(kinds, [10, 10**3, 10**5, 10**7], [1, 2, 3, 8, 64]):
         label = f"{kind}, n = {n:.0e}, d = {d}".replace("e+0", "e")
-        if not (applies(kind, n, d) and re.search(patterns[1], label)):
-            continue
-        case = case_of(kind, n, d)
-        for name, ours, peers in itertools.chain(*(group(case) for group in GROUPS)):
-            if not re.search(patterns[0], name):
-                continue
-            own = seconds(best_time, ours)
-            times = {peer: seconds(time_peer, call) for peer, call in peers.items()}
-            peer = min(times, key=lambda peer: np.nan_to_num(times[peer], nan=np.inf))
-            print(name, label, own, peer, times[peer], sep=" | ", file=sys.stderr, flush=True)
-            if not np.isnan(ratio := times[peer] / own):
-                cells = [name, label, duration(own), f"{peer} {duration(times[peer])}"]
-                yield ratio, not peer.startswith("plain"), cells
+        if applies(kind, n, d) and re.search(inputs, label):
+            case = case_of(kind, n, d)
+            for name, *rest in itertools.chain(*(group(case) for group in GROUPS)):
+                if re.search(calls, name) and (row := row_of(name, label, *rest)):
+                    yield row
+
+
+def print_summary(rows):
+    """One line for each call."""
+    print("\n| call | inputs | under 2x | median | worst | its input | parzen | against |")
+    print("| --- " * 8 + "|")
+    for name in dict.fromkeys(row.call for row in rows):
+        worst, *_ = own = [row for row in rows if row.call == name]
+        slow = sum(row.ratio < 2 for row in own) if worst.has_peer else ""
+        ratios = [f"{figure(r)}x" for r in (np.median([row.ratio for row in own]), worst.ratio)]
+        took = duration(worst.seconds) if worst.ratio else f"over {LONGEST} s"
+        cells = name, len(own), slow, *ratios, worst.input, took, worst.against
+        print(f"| {' | '.join(map(str, cells))} |")
 
 
 def too_long(*_):
@@ -96,8 +129,10 @@ def too_long(*_):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGALRM, too_long)
-    rows = sorted(sweep([*sys.argv[1:], "", ""]))
+    rows = sorted(sweep(*sys.argv[1:]))
+    print("| call | input | parzen | against | ratio |\n" + "| --- " * 5 + "|")
+    for row in (row for row in rows if row.has_peer and row.ratio < 2):
+        cells = row.call, row.input, duration(row.seconds), row.against, f"{figure(row.ratio)}x"
+        print(f"| {' | '.join(cells)} |")
     for has_peer in (True, False):
-        print("\n| call | input | parzen | against | ratio |\n| --- | --- | --- | --- | --- |")
-        for ratio, _, cells in (row for row in rows if row[1] == has_peer):
-            print(f"| {' | '.join(cells)} | {figure(ratio)}x |")
+        print_summary([row for row in rows if row.has_peer == has_peer])

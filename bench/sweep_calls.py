@@ -1,7 +1,7 @@
 """Every public call, with the peers that do the same job.
 
-Each function takes a Case, and yields (name, parzen's call, {peer: call}). Where there is no peer,
-the call is set beside the same estimator's plain density.
+Each function takes a Case, and yields (name, parzen's call, {peer: call}), and perhaps a function
+of both results that gives the peer's error. A call without a peer is set beside a plain one.
 """
 
 import shutil
@@ -17,7 +17,7 @@ from kde_diffusion import kde1d, kde2d
 from KDEpy import FFTKDE
 from KDEpy.bw_selection import improved_sheather_jones, silvermans_rule
 from parzen import KDE, KDEBatch, Sketch, bandwidth
-from rivals import KDEPY_KERNELS, SKLEARN_KERNELS, R, Sliced, line_peers, nodes_of
+from rivals import KDEPY_KERNELS, SKLEARN_KERNELS, R, Sliced, line_peers, nodes_of, peak_error
 from sklearn.neighbors import KernelDensity
 from statsmodels.nonparametric import bandwidths
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
@@ -42,6 +42,16 @@ class Case(NamedTuple):
         if count == len(self.q):
             return lambda: score(fit(), self.q)
         return Sliced(fit, lambda fitted: score(fitted, self.q[:count]), len(self.q) / count)
+
+
+def apart(ours, theirs):
+    """As a share of our largest value."""
+    return abs(np.ravel(theirs) - np.ravel(ours)[: np.size(theirs)]).max() / np.max(ours)
+
+
+def first_scale_apart(ours, theirs):
+    scale = np.ravel(ours)[0] ** (1 / max(np.ndim(ours), 1))
+    return abs(np.ravel(theirs)[0] / scale - 1)
 
 
 def densities(c):
@@ -71,7 +81,7 @@ def densities(c):
             lambda: KDE(c.held, "scott").cdf(c.q),
             {"SciPy": c.by_slice(scipys, each, 1e5)},
         )
-    yield "KDE.pdf, given h", lambda: KDE(c.held, c.h)(c.q), peers
+    yield "KDE.pdf, given h", lambda: KDE(c.held, c.h)(c.q), peers, apart
     rng = np.random.default_rng(0)
     yield (
         "KDE.sample",
@@ -119,26 +129,27 @@ def without_peers(c):
 def grids(c):
     if c.d > 3:
         return
-    size = (1024, 128, 32)[c.d - 1]
-    for kernel, (name, widening) in KDEPY_KERNELS.items():
-        limits = np.c_[c.x.min(0) - 4 * c.h, c.x.max(0) + 4 * c.h].tolist()
-        nodes = nodes_of([np.linspace(*ends, size) for ends in limits])
-        peers = {
-            "KDEpy": lambda name=name, nodes=nodes: (
-                FFTKDE(name, bw=c.h).fit(np.asarray(c.held)).evaluate(nodes)
-            )
-        }
-        if kernel == "gaussian" and c.d == 1:
-            peers = line_peers(np.asarray(c.held), c.h, nodes[:, 0])
-        options = {"bandwidth": c.h * widening, "kernel": kernel}
-        yield (
-            f"KDE.grid, {kernel}",
-            lambda options=options, limits=limits: KDE(c.held, **options).grid(size, limits=limits),
-            peers,
+    size, array = (1024, 128, 32)[c.d - 1], np.asarray(c.held)
+    limits = np.c_[c.x.min(0) - 4 * c.h, c.x.max(0) + 4 * c.h].tolist()
+    nodes = nodes_of([np.linspace(*ends, size) for ends in limits])
+
+    def row(kernel, name, widening):
+        h, peers = (
+            c.h * widening,
+            {"KDEpy": lambda: (nodes, FFTKDE(name, bw=c.h).fit(array).evaluate(nodes))},
         )
+        return (
+            f"KDE.grid, {kernel}",
+            lambda: KDE(c.held, h, kernel=kernel).grid(size, limits=limits),
+            line_peers(array, h, nodes[:, 0]) if kernel == "gaussian" and c.d == 1 else peers,
+            lambda _, theirs: peak_error(c.x, h, kernel)(theirs),
+        )
+
+    yield from (row(kernel, *theirs) for kernel, theirs in KDEPY_KERNELS.items())
     if c.d == 1:
-        peers = {"KDEpy": lambda: FFTKDE(bw="silverman").fit(np.asarray(c.held)).evaluate()}
-        yield "KDE.grid, defaults", lambda: KDE(c.held).grid(), peers
+        peers = {"KDEpy": lambda: FFTKDE(bw="silverman").fit(array).evaluate()}
+        error = lambda _, theirs: peak_error(c.x, silvermans_rule(c.x))(theirs)  # noqa: E731
+        yield "KDE.grid, defaults", lambda: KDE(c.held).grid(), peers, error
 
 
 def scipys_class(c):
@@ -199,17 +210,17 @@ def selectors(c):
         if name in ("scott", "silverman"):
             return {"SciPy": lambda: scipy.stats.gaussian_kde(c.held.T, name)}
         if name == "isj" and c.d == 2:
-            return {"kde-diffusion": lambda: kde2d(*c.x.T)}
+            return {"kde-diffusion": lambda: kde2d(*c.x.T)[2]}
         if name == "isj":
             return {
                 "KDEpy": lambda: improved_sheather_jones(c.x),
-                "kde-diffusion": lambda: kde1d(line),
+                "kde-diffusion": lambda: kde1d(line)[2],
             }
         if c.d == 1 and name in ("sheather_jones", "lscv") and shutil.which("Rscript"):
             return {"R": R("bw.ucv" if name == "lscv" else "bw.SJ", line)}
         if name in ("lscv", "mlcv") and c.n <= 10:
             method = "cv_ls" if name == "lscv" else "cv_ml"
-            return {"statsmodels": lambda: KDEMultivariate(c.x, "c" * c.d, bw=method)}
+            return {"statsmodels": lambda: KDEMultivariate(c.x, "c" * c.d, bw=method).bw}
         return {"plain at every row": lambda: KDE(c.x, "scott")(c.x)}
 
     names = ["scott", "silverman"] + ["isj"] * (c.d <= 2)
@@ -220,6 +231,7 @@ def selectors(c):
             f"bandwidth.{name}",
             lambda name=name: getattr(bandwidth, name)(c.held),
             peers_for(name),
+            None if name in ("scott", "silverman") else first_scale_apart,
         )
 
 

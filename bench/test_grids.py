@@ -4,23 +4,8 @@ import numpy as np
 import pytest
 from KDEpy import FFTKDE
 from parzen import KDE
-from rivals import KDEPY_KERNELS, line_peers, nodes_of, real
+from rivals import KDEPY_KERNELS, line_peers, nodes_of, peak_error, real
 from samples import make
-
-
-def peak_error(x, h, kernel="gaussian"):
-    """Each runner gives (nodes, values); 300 are checked against the sum over every pair."""
-    exact = KDE(x, h, kernel=kernel, rtol=0)
-
-    def error(result):
-        nodes, values = result() if callable(result) else result
-        chosen = np.r_[
-            np.ravel(values).argmax(), np.random.default_rng(0).integers(len(nodes), size=299)
-        ]
-        expected = exact.pdf(nodes[chosen]).ravel()
-        return abs(np.ravel(values)[chosen] - expected).max() / expected.max()
-
-    return error
 
 
 def ours(grid):
