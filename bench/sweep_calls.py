@@ -242,6 +242,12 @@ def pipelines(c):
     sketch, folder = Sketch(c.d).update(c.held), tempfile.TemporaryDirectory()
     peers = {"KDEpy": lambda: FFTKDE(bw=c.h).fit(c.x).evaluate()} if c.d == 1 else plain
     yield "Sketch.update", lambda: Sketch(c.d).update(c.held), peers
+    growing = Sketch(c.d).merge(sketch)
+    yield (
+        "Sketch.update, 10 more rows",
+        lambda: growing.update(c.q[:10]),
+        {"plain": lambda: Sketch(c.d).update(c.q[:10])},
+    )
     yield "Sketch.merge", lambda: Sketch(c.d).merge(sketch), plain
     yield "Sketch.kde", lambda: sketch.kde("scott")(c.q), plain
     path = f"{folder.name}/sketch"

@@ -99,6 +99,16 @@ def test_selector_functions(digits):
     assert sketch.kde(own).bandwidth == pytest.approx(1, abs=1e-2)
 
 
+def test_many_small_chunks_of_growing_weight(tmp_path):
+    x, weights = make("normal", 30_000), np.geomspace(1, 1000, 30_000)
+    sketch = Sketch(max_bytes=400_000)
+    for first in range(0, len(x), 30):
+        assert sketch.update(x[first : first + 30], weights[first : first + 30]).nbytes < 400_000
+    sketch.save(tmp_path / "a")
+    for twin in (sketch, Sketch.load(tmp_path / "a"), Sketch().merge(sketch)):
+        assert error_of(twin.kde(0.2), KDE(x, 0.2, weights=weights), x) < 1e-8
+
+
 def test_three_dimensions():
     x = make("normal", 200_000, 3) @ [[1, 9, 0], [0, 20, 5e-4], [0, 0, 1e-3]]
     sketch = sketch_of(x, 4, "merges", max_bytes=8_000_000)

@@ -124,7 +124,7 @@ class Sketch:
     @property
     def nbytes(self) -> int:
         """The size of its cells."""
-        return self._summary.cells.nbytes
+        return self._summary.size * fields_per_cell(self.d) * 8
 
     def update(
         self, chunk: Data, weights: Data = None, counts: Data = None, *, nan_policy: str = "raise"
@@ -231,7 +231,7 @@ class Sketch:
         ...     parzen.Sketch.load(f"{folder}/two.sketch").n
         2
         """
-        storage.save(self._summary, Path(path))
+        storage.save(self._summary.joined(), Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Sketch":

@@ -12,6 +12,7 @@ from .._types import Floats
 # Set aside from max_bytes for everything but the cells.
 OVERHEAD_BYTES = 1024
 LEAST_CELLS, MOST_BYTES = 64, 1 << 34
+_MOST_RECENT = 4096
 
 
 def fields_per_cell(d: int) -> int:
@@ -30,14 +31,26 @@ class Summary(NamedTuple):
     squares: float = 0.0  # the sum of the observations' squared weights
     box: Floats | None = None  # (2, d): the least and greatest values
     origin: Floats | None = None
+    recent: Floats | None = None  # small chunks' cells, kept apart to spare copying all the rest
 
     @property
     def capacity(self) -> int:
         return (self.max_bytes - OVERHEAD_BYTES) // (8 * fields_per_cell(self.d))
 
+    @property
+    def size(self) -> int:
+        return len(self.cells) + (0 if self.recent is None else len(self.recent))
+
+    def joined(self) -> "Summary":
+        """With all the cells in `cells`."""
+        if self.recent is None:
+            return self
+        return self._replace(cells=np.concatenate([self.cells, self.recent]), recent=None)
+
     def _in_units_of(self, exponent: int) -> "Summary":
         if exponent == self.weight_exponent:
             return self
+        self = self.joined()
         shift, cells = self.weight_exponent - exponent, self.cells.copy()
         cells[:, 1] = np.ldexp(cells[:, 1], shift)
         squares = math.ldexp(self.squares, 2 * shift)
@@ -58,6 +71,16 @@ class Summary(NamedTuple):
             box = np.array([np.minimum(box[0], self.box[0]), np.maximum(box[1], self.box[1])])
         return self._replace(n=self.n + n, squares=self.squares + squares, box=box)
 
+    def _with_cells_of(self, chunk: Sample, scale: float) -> "Summary":
+        rows, added = len(chunk.points), (chunk.core, chunk.counts, scale)
+        if rows > min(_MOST_RECENT, self.capacity - self.size):
+            cells, exact = _core.absorb(self.joined().cells, self.capacity, self.exact, *added)
+            return self._replace(cells=cells, exact=exact, recent=None)
+        earlier = self.cells[:0] if self.recent is None else self.recent
+        recent = _core.absorb(earlier, self.capacity, True, *added)[0]
+        self = self._replace(recent=recent)
+        return self.joined() if len(recent) > _MOST_RECENT else self
+
     def absorb(self, chunk: Sample) -> "Summary":
         if not self.n:
             self = self._replace(origin=chunk.origin, weight_exponent=chunk.mass_exponent)
@@ -65,14 +88,10 @@ class Summary(NamedTuple):
         if (offset := self._offset_of(chunk.origin)).any():
             chunk = chunk.with_points(chunk.points + offset)
         scale = math.ldexp(1, chunk.mass_exponent - self.weight_exponent)
-        cells, exact = _core.absorb(
-            self.cells, self.capacity, self.exact, chunk.core, chunk.counts, scale
-        )
+        self = self._with_cells_of(chunk, scale)
         total = scale * (len(chunk.points) if chunk.mass is None else float(chunk.mass.sum()))
         box = np.array([chunk.core.low, chunk.core.high])
-        return self._replace(cells=cells, exact=exact)._with_totals(
-            chunk.n, total**2 / chunk.effective_size, box
-        )
+        return self._with_totals(chunk.n, total**2 / chunk.effective_size, box)
 
     def merge(self, other: "Summary") -> "Summary":
         if other.box is None:
@@ -81,15 +100,15 @@ class Summary(NamedTuple):
             self = self._replace(origin=other.origin, weight_exponent=other.weight_exponent)
         exponent = max(self.weight_exponent, other.weight_exponent)
         offset, box = self._offset_of(other.origin), other.box
-        self, other = self._in_units_of(exponent), other._in_units_of(exponent)
+        self, other = self._in_units_of(exponent).joined(), other._in_units_of(exponent).joined()
         cells = np.concatenate([self.cells, other.cells])
         cells[len(self.cells) :, 2 : 2 + self.d] += offset
         self = self._replace(cells=cells, exact=self.exact and other.exact)
         return self._with_totals(other.n, other.squares, box + offset).tidied()
 
     def tidied(self) -> "Summary":
-        cells, exact = _core.tidy(self.cells, self.d, self.capacity, self.exact)
-        return self._replace(cells=cells, exact=exact)
+        cells, exact = _core.tidy(self.joined().cells, self.d, self.capacity, self.exact)
+        return self._replace(cells=cells, exact=exact, recent=None)
 
     def stand_ins(self) -> tuple[Sample, Floats]:
         """Weighted points with the cells' moments and the stream's size, and their cells' sd."""
