@@ -36,7 +36,7 @@ if(MSVC)
   set(flags_avx512 /arch:AVX512)
 else()
   # Contraction would break the compensated sums; the code asks for each fused multiply-add itself.
-  add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=off)
+  add_compile_options(-Wall -Wextra -Wno-psabi -fno-math-errno -ffp-contract=off)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw)
 endif()

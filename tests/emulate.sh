@@ -9,6 +9,7 @@ install=(pip install --quiet --upgrade --only-binary :all: --target "$work/site"
 
 if [[ $1 == no-avx ]]; then
   "${install[@]}" dist/*.whl "${needs[@]}"
+  export OPENBLAS_CORETYPE=Nehalem
   emulated=(qemu-x86_64 -cpu Nehalem "$(command -v python)" -S)
 else
   version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
