@@ -327,7 +327,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     def _density(self, points: Data, quantity: int) -> Floats:
         engine, d = self._engine_for(self.cho_cov), self.d
         origin = self._sample.origin  # type: ignore[union-attr]
-        given = points if isinstance(points, np.ndarray) else np.asarray(untensored(points))
+        given = np.array(points, ndmin=2) if isinstance(points, float) else points
+        if not isinstance(given, np.ndarray):
+            given = np.asarray(untensored(given))
         if given.ndim > 2:
             raise ValueError(f"points must have shape (d, m), not {given.shape}")
         if given.ndim == 2 and len(given) == d:

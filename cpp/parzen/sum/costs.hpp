@@ -24,9 +24,9 @@ constexpr double kMassPair = 1.0 * kNarrowness;
 constexpr double kNotWorthPlanning = 20e3;
 // The same once routes are built: for each query, and in 1-D for the call, which may be the only
 // one.
-constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 400;
-// An expansion that sorts its queries by cell: each call, and a factor for its serial steps.
-constexpr double kSortingCall = 500, kSortingOverhead = 1.25;
+constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 2500;
+// Any call to an expansion.
+constexpr double kExpansionCall = 500;
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
 constexpr size_t kManyQueries = 1000;
 
@@ -48,6 +48,8 @@ constexpr double kProxyPoints[] = {350, 30e3};
 constexpr double kMultiplyAdd = 0.02 * kNarrowness;
 // Finding a point's cell: in 1-D, and where points are sorted by cell.
 constexpr double kLinePoint = 1.3, kSortedPoint = 6;
+// Sorting the first so many queries is too little work to share among threads, and so counts more.
+constexpr double kSerialQueries = 12e3, kSerialQuery = 14;
 // Translating between two cells, besides the arithmetic.
 constexpr double kCellPair = 2;
 // Setting up a cell, per coefficient.

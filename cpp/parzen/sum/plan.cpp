@@ -41,6 +41,7 @@ double Plan::expansion_cost(const CellLayout& layout, double queries, double que
                  double(dim - 1) * std::min(shared, 3 * layout.cells)) *
                     move +
                 query_cells * costs::kCell;
+  if (dim > 1) cost += std::min(queries, costs::kSerialQueries) * costs::kSerialQuery;
   if (mesh.channels > 1) cost *= 3;  // several bands
   if (with_build) {
     cost += double(mixture_.sample.size()) * (locate + size * channels * costs::kMultiplyAdd) +
@@ -149,14 +150,13 @@ Route Plan::choose(const Workload& work) const {
   if (mixture_.rtol < kLeastApproximateRtol || is_small) return Route::kDirect;
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
-    // In a loop of small calls, 1-D and 2-D polynomials are kept from one call to the next.
+    // In a loop of small calls, polynomials may be kept from one call to the next.
     const double cells = with_build ? estimate_cells(layout()->frame, work.points, work.rows)
                                     : 1 / (1 / m + 1 / layout()->cells);
     const bool kept = mixture_.dim() == 1
-                          ? !with_build
+                          ? Expansion::keeps_line(mesh(), work.rows.count)
                           : mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
-    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build);
-    if (mixture_.dim() > 1) expansion = expansion * costs::kSortingOverhead + costs::kSortingCall;
+    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) + costs::kExpansionCall;
     if (expansion < std::min(direct, m * costs::kDescent)) return Route::kExpansion;
   }
   const double tree = tree_cost(work, with_build);

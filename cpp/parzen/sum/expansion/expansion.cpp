@@ -86,11 +86,14 @@ class Expansion::LineReaders {
   std::vector<Band::LineReader> readers_;
 };
 
-// Calls use(readers, block, unresolved). Small calls come in loops, so each leaves the polynomials
-// that it made for the next.
+bool Expansion::keeps_line(const Mesh& mesh, size_t queries) {
+  return mesh.order == 8 && queries < costs::kManyQueries;
+}
+
+// Calls use(readers, block, unresolved).
 template <class Use>
 std::vector<RowIndex> Expansion::for_line_blocks(Rows rows, Reading reading, const Use& use) const {
-  if (rows.count >= costs::kManyQueries) {
+  if (!keeps_line(mesh_, rows.count)) {
     return for_blocks(rows, 2.5 * double(bands_.size()), [&] {
       return [&, readers = LineReaders(*this, reading)](Rows block, auto& unresolved) mutable {
         use(readers, block, unresolved);
@@ -122,7 +125,7 @@ bool Expansion::applies(const Mixture& mixture) {
 }
 
 Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh)
-    : mixture_(mixture), scales_(scales) {
+    : mixture_(mixture), scales_(scales), mesh_(mesh) {
   const size_t n = mixture.sample.size();
   if (!mixture.sharpness) {
     bands_.emplace_back(mixture, mesh, 0, Rows{n});

@@ -13,6 +13,9 @@ namespace parzen {
 class Expansion {
  public:
   static bool applies(const Mixture& mixture);
+  // Whether a 1-D call leaves its polynomials for the next. Small calls come in loops, and on the
+  // finest mesh each polynomial takes hundreds of cells.
+  static bool keeps_line(const Mesh& mesh, size_t queries);
 
   Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh);
   ~Expansion();
@@ -33,6 +36,7 @@ class Expansion {
 
   const Mixture& mixture_;
   const Scales& scales_;
+  const Mesh mesh_;
   std::deque<Band> bands_;
   mutable std::mutex mutex_;
   mutable std::array<std::unique_ptr<LineReaders>, 4> kept_readers_;  // by Shape
