@@ -203,3 +203,14 @@ def test_a_sample_past_the_limits_does_not_stop_cross_validation(scale):
         batch = KDEBatch([x, x * scale], "mlcv")
     assert list(batch.status) == ["ok", "out of bounds"]
     assert batch.bandwidth[0] == pytest.approx(KDE(x, "mlcv").bandwidth)
+
+
+@pytest.mark.parametrize("name", ["lscv", "mlcv"])
+@pytest.mark.parametrize("counted", [False, True])
+def test_weighted_cross_validation_equals_the_single_estimate(counted, name):
+    rng, q = np.random.default_rng(0), np.linspace(-3, 3, 25)
+    x, weights = rng.normal(size=(40, 80)), rng.random((40, 80))
+    counts = rng.integers(1, 3, x.shape) if counted else [None] * 40
+    found = KDEBatch(x, name, weights=weights, counts=counts if counted else None).pdf(q)
+    for row, values, w, c in zip(found, x, weights, counts, strict=True):
+        np.testing.assert_allclose(row, KDE(values, name, weights=w, counts=c).pdf(q), rtol=1e-10)

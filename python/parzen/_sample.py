@@ -2,6 +2,7 @@
 
 import copy as _copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,16 @@ def _at_most_one(values: Floats) -> tuple[Floats, int]:
     """A copy divided by a power of two, which rounds nothing, and that power's exponent."""
     exponent = math.frexp(values.max())[1]
     return np.ldexp(values, -exponent), exponent
+
+
+def _total(values: Floats) -> Floats:
+    """Rounded as a batch's sums are: cross-validation's flat minimum magnifies one ulp."""
+    return np.add.reduceat(values, [0])
+
+
+def effective_sizes(mass: Floats, weights: Floats, total: Callable[[Floats], Floats]) -> Floats:
+    """(sum w)^2 / sum w^2 with repeats, for each group that `total` sums over."""
+    return total(mass) ** 2 / np.maximum(total(mass * weights), 1e-300)
 
 
 class Sample:
@@ -158,9 +169,7 @@ class Sample:
         if self.counts is not None:
             self.mass = self.counts if self.weights is None else self.counts * self.weights
         if self.weights is not None and self.mass is not None:
-            # einsum, since BLAS would start its own threads and round differently on each number.
-            squares = np.einsum("i,i", self.mass, self.weights)
-            self.effective_size = float(self.mass.sum() ** 2 / squares)
+            self.effective_size = float(effective_sizes(self.mass, self.weights, _total)[0])
         if self.counts is not None and self.mass is not None:
             self.mass, exponent = _at_most_one(self.mass)
             self.mass_exponent += exponent

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._bounds import Bounds
 from .._inputs import EXACT_INTEGERS, as_data, as_floats, mask_of, split, untensored
+from .._sample import effective_sizes
 from .._types import Data, Floats, Indices
 
 STATUSES = ("ok", "constant", "too few", "nan", "out of bounds", "bad weights")
@@ -179,9 +180,7 @@ class Kept:
                 np.ones(len(self.values)) if weights is None else self._at_most_one(weights[chosen])
             )
             self.mass = each if self.counts is None else each * self.counts
-            self.sizes = self.groups.total(self.mass) ** 2 / np.maximum(
-                self.groups.total(self.mass * each), 1e-300
-            )
+            self.sizes = effective_sizes(self.mass, each, self.groups.total)
             self.mass = self._at_most_one(self.mass)
         self._axis = (bounds.for_core() or [(-np.inf, np.inf, 0)])[0]
 
