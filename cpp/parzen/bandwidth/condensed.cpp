@@ -48,14 +48,16 @@ std::optional<double> solve_condensed(const Observations& data, const PlugIn& se
   const Sample& sample = data.sample;
   if (sample.weights || sample.size() < kLeastRows) return std::nullopt;
   const Probes probes(sample.points, 0, Rows{sample.size()}, 256);
-  // About 1 / 30 of the bandwidth for normal data.
-  double cell = probes.shortest(0.25) * std::pow(data.size, -0.2) / 16;
+  // About 1 / 30 of the bandwidth for normal data. A much sharper peak has its own scale.
+  const double spread = probes.shortest(0.25), peak = 8 * probes.shortest(0.06);
+  double cell = (peak < spread / 4 ? peak : spread) * std::pow(data.size, -0.2) / 16;
   for (int tries = 0; tries < 2; ++tries) {
     const double span = cell * kMostCells;
     const auto [held, share] = probes.fullest(0.9 * span);
     const double low = std::max(held.centre() - span / 2, sample.low[0]);
     if (share < 0.98 || !(std::isnormal(cell) && std::isfinite(sample.high[0] - low))) break;
     const auto size = size_t(std::min((sample.high[0] - low) / cell + 2, double(kMostCells)));
+    if (6 * size > sample.size()) break;  // the rows themselves are as quick
     const StandIns stand_ins(sample, {low, cell, size});
     const Sample rows(Table::packed(stand_ins.values.data(), stand_ins.values.size()),
                       stand_ins.weights.data());

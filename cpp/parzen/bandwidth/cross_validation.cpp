@@ -62,9 +62,12 @@ double log_pair_sum(const Observations& data, const Matrix& reference, double fa
 std::optional<double> least_squares_factor(const Observations& data, const Matrix& reference,
                                            bool refine) {
   const double own = data.self_share(), d = double(reference.dim), root2 = std::sqrt(2.0);
-  const CandidateSearch search = search_for(data, reference, refine, 3);
+  CandidateSearch search = search_for(data, reference, refine, 3);
   if (reference.dim == 1) {
-    PairSums sums(data.sample, reference(0, 0), std::max(0.199, search.floor), 100);
+    search.longest_stride = 6;  // a try is cheap, unless it is far finer than needed
+    const double unit = reference(0, 0);
+    const double finest = refine ? PairSums::finest_detail(data.sample, unit, 0.199) : 0.199;
+    PairSums sums(data.sample, unit, std::max(finest, search.floor));
     const double spread = data.spread * 4 * search.floor * search.floor;
     const auto others = [&](double h) { return sums(0, h) / h - own / std::sqrt(h * h + spread); };
     return minimise(

@@ -1,25 +1,23 @@
 // Sums over all pairs of a 1-D sample, of a Gaussian's derivatives at any width. After one pass
-// over the data, each costs about a microsecond whatever the sample's size.
+// over the data, each costs a tenth of a microsecond whatever the sample's size.
 #pragma once
 
-#include <deque>
+#include <optional>
 
-#include "parzen/data/sample.hpp"
-#include "parzen/support/buffer.hpp"
+#include "parzen/bandwidth/spline_line.hpp"
 
 namespace parzen {
 
-// A small sample lists its pairs' distances. A large one is reduced to 8 Chebyshev nodes in each
-// occupied cell; the pairs of nodes up to 36 cells apart then stand in for the pairs of points, for
-// widths of 2 to 4 cells. Each doubling of the width merges cells in twos. Sums build these as they
-// need them, so one thread uses an instance.
+// Weights at 96 whole distances on a lattice stand in for the pairs of points, for widths of 4 to 8
+// cells; aliasing errs by under 1e-6 at the highest order, and 1e-9 at order 0. Each doubling of
+// the width takes a lattice of twice the step. Sums build these as they need them, so one thread
+// uses an instance.
 class PairSums {
  public:
-  static constexpr size_t kMostListed = 150;
-
   // Widths are in multiples of `unit`. One below `finest` costs another pass over the data.
-  // `calls` is about how many sums will be asked for.
-  PairSums(const Sample& sample, double unit, double finest, size_t calls);
+  PairSums(const Sample& sample, double unit, double finest);
+  // A guess at `finest` for a selector that follows sharp peaks: `usual`, or less if there are any.
+  static double finest_detail(const Sample& sample, double unit, double usual);
 
   // sum_ij w_i w_j He_order(u) exp(-u^2 / 2) / (sum_i w_i)^2, for u = (x_i - x_j) / width, i = j
   // included. `order` is even and at most 14. An absurd width gives NaN.
@@ -28,26 +26,22 @@ class PairSums {
   // The squared norm of the sample's derivative of order `order / 2`, smoothed by `width`.
   double roughness(size_t order, double width);
 
+  using Weights = std::array<double, 96>;
+
  private:
-  struct Distances {
-    Buffer<double> squares, weights;  // padded with zero weights
-  };
   struct Level {
-    std::vector<std::int64_t> cells;
-    Buffer<double> node_weights;
-    Buffer<double> pair_weights;  // at each distance between nodes; empty until first used
+    std::optional<SplineLine> line;
+    std::optional<Weights> weights;
   };
 
-  void list_pairs();
-  void scan(double finest);
-  Level coarsen(const Level& fine) const;
-  static Buffer<double> pair_nodes(const Level& level);
+  SplineLine scan() const;
+  void reach_down_to(double width);
+  const SplineLine& line(size_t index);
 
   const Sample& sample_;
   const double unit_;
-  Distances listed_;
-  double cell_ = 0;  // the first level's
-  std::deque<Level> levels_;
+  double finest_;  // the first level's least width
+  std::vector<Level> levels_;
 };
 
 }  // namespace parzen

@@ -13,7 +13,7 @@ std::optional<double> sheather_jones_at(const Observations& data, double scale,
                                         bool direct_plug_in) {
   const double n = data.size, step = data.steps[0] / scale;
   const double a = 1.24 * std::pow(n, -1.0 / 7), b = 1.23 * std::pow(n, -1.0 / 9);
-  PairSums sums(data.sample, scale, a / 5, 8);
+  PairSums sums(data.sample, scale, a / 10);
   const auto roughness = [&](size_t order, double width) {
     return sums.roughness(order, std::max(width, least_pilot(order, step))) * n / (n - 1);
   };
@@ -38,7 +38,9 @@ std::optional<double> sheather_jones_at(const Observations& data, double scale,
 std::optional<double> diffusion_root(const Observations& data, double least_start) {
   const double n = data.size, scale = robust_scale(data, 0, 1.349), step = data.steps[0] / scale;
   const double usual = std::pow(n, -0.2);
-  PairSums sums(data.sample, scale, 1.4 * usual / 8, 60);
+  const double finest = 1.4 * usual / 8;
+  PairSums sums(data.sample, scale,
+                least_start > 0 ? finest : PairSums::finest_detail(data.sample, scale, finest));
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
   const Curve map = [&](double h) {
     double time = h * h, roughness = 0;
@@ -52,12 +54,13 @@ std::optional<double> diffusion_root(const Observations& data, double least_star
   // Far below the gaps between points the map is about 1.9 h, so a low enough start is under every
   // root. One near the sample's whole range says only that the sample is too small.
   double start = usual / 8;
-  for (int tries = 0; tries < 20; ++tries, start /= 4) {
+  for (int tries = 0; tries < 40; ++tries) {
     if (start * scale < least_start) return std::nullopt;
-    if (const double next = map(start); next > start) {
-      start = next;  // the map is increasing, so this passes no root
-      break;
-    }
+    // The map is increasing, so its own step passes no root.
+    const double next = map(start);
+    const bool is_under = next > start;
+    start = is_under || next < start / 2 ? next : start / 2;
+    if (is_under) break;
   }
   if (data.heaped) start = sheather_jones(data, false).value_or(start * scale) / scale;
   const double half_range = Interval{data.sample.low[0], data.sample.high[0]}.half_width() / scale;

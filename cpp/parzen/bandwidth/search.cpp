@@ -109,7 +109,7 @@ std::optional<double> minimise(const Curve& criterion, const CandidateSearch& se
     if (std::abs(best) >= kFarthest || place(best) < std::log(search.least)) return std::nullopt;
     if (best == lowest && values.size() > 1) break;
     try_candidate(best == values.rbegin()->first ? best + reach : best - reach);
-    if (!search.start) reach = std::min(reach + 1, 12);
+    if (!search.start) reach = std::min(reach + 1, search.longest_stride);
   }
   if (best == lowest) {
     for (int k = std::next(values.begin())->first - 1; k > lowest; k -= (k - lowest + 1) / 2)

@@ -21,6 +21,8 @@ struct CandidateSearch {
   bool refine;
   // Look at every so many candidates first, for a criterion that is expensive.
   int stride = 1;
+  // Past the ends, strides grow to this many candidates.
+  int longest_stride = 12;
   // Go downhill from here, and do not look for lower minima elsewhere.
   std::optional<double> start = std::nullopt;
   // With `refine`, a criterion that is still falling here has no minimum.

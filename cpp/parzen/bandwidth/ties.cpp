@@ -1,11 +1,9 @@
 #include "parzen/bandwidth/ties.hpp"
 
-#include <cstring>
-
 #include "parzen/bandwidth/observations.hpp"
 #include "parzen/bandwidth/pair_sums.hpp"
 #include "parzen/bandwidth/quartiles.hpp"
-#include "parzen/support/numbers.hpp"
+#include "parzen/data/numbering.hpp"
 
 namespace parzen {
 namespace {
@@ -139,7 +137,7 @@ double duplicates_per_observation(const Ties& ties, double gap) {
   const Untied list = listed(ties);
   const Sample sample(Table::packed(list.values.data(), ties.size()), list.weights.data());
   if (6 * gap > rule_of_thumb({sample, nullptr, double(ties.size()), {0}})) return 0;
-  PairSums sums(sample, 1.5 * gap, 1, 2);
+  PairSums sums(sample, 1.5 * gap, 1);
   return (2 * sums(0, 1) - sums(0, 2)) * list.size - 1;
 }
 
@@ -164,25 +162,18 @@ Untied spread_out(const Ties& ties, double step) {
 
 // Whether probed rows have more tied pairs, or more copies of one value, than given.
 bool probes_exceed(const Sample& sample, size_t axis, size_t probes, size_t pairs, size_t copies) {
-  struct Entry {
-    RowIndex row, copies;
-  };
   const size_t n = sample.size();
-  const int bits = std::ilogb(double(probes)) + 2;
-  std::vector<Entry> seen(size_t{1} << bits, {0, 0});
+  Numbering<std::int64_t> numbers(probes);
+  std::vector<std::pair<size_t, size_t>> seen;  // each value's last row, and its copies
+  seen.reserve(probes);
   for (size_t k = 0, found = 0; k < probes; ++k) {
     const size_t row = probes == n ? k : probe_row(k, n);
-    const double value = sample.points(row, axis) + 0.0;  // -0 is 0
-    std::uint64_t word;
-    std::memcpy(&word, &value, sizeof word);
-    size_t at = (word ^ word >> 32) * 0x9E3779B97F4A7C15u >> (64 - bits);
-    while (seen[at].copies && sample.points(seen[at].row, axis) != value)
-      at = (at + 1) & (seen.size() - 1);
-    Entry& entry = seen[at];
-    if (entry.copies && entry.row == row) continue;
-    found += entry.copies;
-    entry = {RowIndex(row), entry.copies + 1};
-    if (found > pairs || entry.copies > copies) return true;
+    const RowIndex number =
+        numbers(key_of(sample.points(row, axis)), [&] { seen.emplace_back(n, 0); });
+    auto& [last, count] = seen[number];
+    if (std::exchange(last, row) == row) continue;
+    found += count++;
+    if (found > pairs || count > copies) return true;
   }
   return false;
 }
@@ -194,9 +185,11 @@ bool probes_exceed(const Sample& sample, size_t axis, size_t probes, size_t pair
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
   const size_t n = sample.size(), root = size_t(std::sqrt(double(n)));
   if (!probes_exceed(sample, axis, n <= 110 ? n : 10 * root, 0, 1)) return false;
-  // Scattered ties, as among millions of float32 values, mean nothing to a smooth selector.
-  return detail != Detail::kSmooth || root < 256 ||
-         probes_exceed(sample, axis, 40 * root, 1600, 12);
+  // Scattered ties, as among millions of float32 values, are harmless, or to a smooth selector
+  // mean nothing.
+  const bool is_smooth = detail == Detail::kSmooth;
+  return root < 256 ||
+         probes_exceed(sample, axis, 40 * root, is_smooth ? 1600 : 140, is_smooth ? 12 : 6);
 }
 
 std::optional<Untied> untie(const Sample& sorted, const double* counts, const double* squares,

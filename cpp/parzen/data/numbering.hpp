@@ -10,11 +10,21 @@ namespace parzen {
 using KeyTriple = std::array<std::int64_t, 3>;
 constexpr std::int64_t kNoKey = std::int64_t{1} << 51;
 
+// A finite number's key: its bits, mixed and inverted, which are never kNoKey. -0 is 0.
+PARZEN_INLINE std::int64_t key_of(double x) {
+  std::uint64_t bits;
+  std::memcpy(&bits, &(x += 0.0), sizeof bits);
+  return std::int64_t(~(bits ^ bits >> 32));
+}
+
 // Numbers the distinct keys 0, 1, ... in the order first seen. No key may start with kNoKey.
 template <class Key>
 class Numbering {
  public:
-  Numbering() { rebuild(8); }
+  explicit Numbering(size_t expected = 32) {
+    keys_.reserve(expected);
+    rebuild(std::ilogb(double(expected)) + 3);
+  }
 
   // Calls on_new() before returning a new number.
   template <class OnNew>

@@ -8,15 +8,10 @@ namespace {
 template <size_t Dim>
 using Numbers = Numbering<std::conditional_t<Dim == 1, std::int64_t, KeyTriple>>;
 
-// Inverted bits, since no finite number's are then kNoKey.
 template <size_t Dim>
 PARZEN_INLINE auto key(const Chunk& chunk, size_t row) {
   KeyTriple bits{};
-  for (size_t j = 0; j < Dim; ++j) {
-    const double x = chunk.position(row, j);
-    std::memcpy(&bits[j], &x, sizeof x);
-    bits[j] = ~(bits[j] ^ std::int64_t(std::uint64_t(bits[j]) >> 32));
-  }
+  for (size_t j = 0; j < Dim; ++j) bits[j] = key_of(chunk.sample.points(row, j));
   if constexpr (Dim == 1) {
     return bits[0];
   } else {
@@ -30,7 +25,7 @@ bool surely_too_many(const Chunk& chunk, size_t most) {
   const auto probes = size_t(std::sqrt(200 * double(most)));
   const size_t n = chunk.sample.size();
   if (n < 2 * most + probes) return false;
-  Numbers<Dim> numbers;
+  Numbers<Dim> numbers(probes);
   for (size_t k = 0; k < probes; ++k) numbers(key<Dim>(chunk, probe_row(k, n)), [] {});
   return probes - numbers.keys().size() < 25;
 }
@@ -39,7 +34,7 @@ bool surely_too_many(const Chunk& chunk, size_t most) {
 template <size_t Dim>
 bool seems_distinct(const Chunk& chunk) {
   const size_t n = chunk.sample.size(), step = 1 + n / 1024;
-  Numbers<Dim> numbers;
+  Numbers<Dim> numbers(n / step + 1);
   for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk, row), [] {});
   return numbers.keys().size() == ceil_div(n, step);
 }

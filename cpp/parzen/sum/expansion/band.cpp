@@ -98,7 +98,7 @@ void Band::LineReader::add_cell(std::int64_t cell) {
 
 void Band::LineReader::read(const Table& points, Rows rows, Readings out) {
   if (errors_.size() > (1 << 16) + 4 * band_.moments_.keys.size()) {  // scattered queries
-    numbers_ = {};
+    numbers_ = Numbering<std::int64_t>();
     polynomials_.clear();
     errors_.clear();
   }

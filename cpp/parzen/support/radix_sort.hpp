@@ -1,0 +1,37 @@
+// A stable sort by whole numbers, with no branch on the data.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "parzen/support/buffer.hpp"
+#include "parzen/support/table.hpp"
+
+namespace parzen {
+
+// key(item) is a std::int64_t. Each pass takes up to 11 bits of the keys' range.
+template <class Item, class Key>
+void radix_sort(Buffer<Item>& items, const Key& key) {
+  const auto is_before = [&](const Item& a, const Item& b) { return key(a) < key(b); };
+  if (std::is_sorted(items.begin(), items.end(), is_before)) return;
+  if (items.size() < 64) return std::stable_sort(items.begin(), items.end(), is_before);
+  std::int64_t low = key(items[0]), high = low;
+  for (const Item& item : items) low = std::min(low, key(item)), high = std::max(high, key(item));
+  const auto range = double(std::uint64_t(high) - std::uint64_t(low));
+  const size_t bits = std::min(size_t(std::ilogb(range)) + 1, size_t{64});
+  const size_t width = ceil_div(bits, ceil_div(bits, items.size() < 2048 ? 8 : 11));
+  Buffer<Item> moved(items.size());
+  for (size_t shift = 0; shift < bits; shift += width, items.swap(moved)) {
+    const auto digit = [&](const Item& item) {
+      return (std::uint64_t(key(item)) - std::uint64_t(low)) >> shift & ((1u << width) - 1);
+    };
+    RowIndex starts[(1 << 11) + 1];
+    std::fill_n(starts, (1 << width) + 1, 0);
+    for (const Item& item : items) ++starts[digit(item) + 1];
+    std::partial_sum(starts, starts + (1 << width), starts);
+    for (const Item& item : items) moved[starts[digit(item)]++] = item;
+  }
+}
+
+}  // namespace parzen
