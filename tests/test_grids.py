@@ -77,6 +77,27 @@ def test_many_ties_on_each_spline_order(full, d, tol):
             assert_within(grid, brute.pdf(nodes_of(grid)), tol)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_exponential_kernels_cusp_beyond_1d(seed):
+    """Tied and tightly clustered rows, some on nodes, where the cusp's error cannot average out."""
+    rng = np.random.default_rng([6, seed])
+    d, tol = 2 + seed % 8 // 7, 10 ** rng.uniform(-6.5, -2)
+    spots = np.r_[np.full((1, d), 0.5), rng.random((int(rng.choice([1, 30])), d))]
+    spots = np.r_[spots, spots[-1] + 1e-3 * rng.normal(size=(20, d)).clip(-1, 0) * spots[-1]]
+    h = rng.choice([0.03, 0.1, 0.4]) * (d - 1)
+    options = {"bandwidth": h * h * correlated(d, rng) if seed % 2 else h, "kernel": "exponential"}
+    if d == 2 and h < 0.4:
+        kinds = [None, "reflect", "periodic", "transform"]
+        options |= {"bounds": [(0, 1), (None, None)], "boundary": [kinds[seed // 2 % 4], None]}
+        options["bounds"][0] = (0, 1) if options["boundary"][0] else (None, None)
+    limits, size = [(0, 1), (-0.5, 1.5), (0.3, 0.7)][:d], (41, 13)[d - 2]
+    few = KDE(spots, **options)
+    expected = few.pdf(nodes_of(few.grid(size, limits=limits)))
+    kde = KDE(spots.repeat(1000, axis=0), **options)
+    for method in ("auto", "fft") if d == 2 else ("auto",):
+        assert_within(kde.grid(size, limits=limits, tol=tol, method=method), expected, tol)
+
+
 @pytest.mark.parametrize("seed", range(150))
 def test_options_compose(seed):
     rng = np.random.default_rng([5, seed])

@@ -7,25 +7,10 @@
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/scatter.hpp"
 #include "parzen/kernels/profiles.hpp"
+#include "parzen/simd/splines.hpp"
 
 namespace parzen {
 namespace {
-
-// The Order B-splines that are not 0 at `fraction` of a cell, times `factor`: de Boor's recurrence.
-template <size_t Order>
-PARZEN_INLINE void splines(Vec fraction, Vec factor, Vec (&values)[Order]) {
-  double factorial = 1;
-  for (size_t k = 2; k < Order; ++k) factorial *= double(k);
-  values[0] = factor * (1 / factorial);
-  for (size_t degree = 1; degree < Order; ++degree) {
-    values[degree] = fraction * values[degree - 1];
-    for (size_t k = degree - 1; k > 0; --k) {
-      values[k] = xsimd::fma(fraction + double(degree - k), values[k - 1],
-                             (double(k + 1) - fraction) * values[k]);
-    }
-    values[0] *= 1.0 - fraction;
-  }
-}
 
 // Each row's weight in the level, times the height of the level's kernel.
 void level_weights(const Mixture& mixture, Level level, Rows block, double* weights) {
@@ -56,8 +41,10 @@ class Binner {
     for (size_t i = 0; i < block.count; ++i) {
       if (Dim > 1 && weighted && weights[i] == 0) continue;
       Row last;
-      for (size_t p = 0; p < last.size(); ++p)
-        last[p] = piece(i, p * kPiece, std::make_index_sequence<kPiece>{});
+      for (size_t p = 0; p < last.size(); ++p) {
+        last[p] = spline_shares<Order, Piece>(fractions_[i], p * kPiece);
+        if (Dim == 1 && weighted) last[p] *= weights[i];
+      }
       size_t offset = 0;
       for (size_t j = 0; j < Dim; ++j) offset += first_[j][i] * (j + 1 < Dim ? strides_[j] : 1);
       spread<0>(slab_.array + offset, 1, i, last);
@@ -70,11 +57,6 @@ class Binner {
   using Piece = xsimd::make_sized_batch_t<double, kPiece>;
   using Row = std::array<Piece, ceil_div(Order, kPiece)>;
 
-  template <size_t... K>
-  PARZEN_INLINE Piece piece(size_t i, size_t first, std::index_sequence<K...>) const {
-    return Piece((first + K < Order ? splines_[Dim - 1][(first + K) % Order][i] : 0.0)...);
-  }
-
   PARZEN_INLINE void place(size_t axis, Rows block, const double* weights) {
     double scratch[kBlock];
     const double* x = fetch(mixture_.sample.points, axis, block, scratch);
@@ -83,9 +65,11 @@ class Binner {
     for (size_t i = 0; i < block.count; i += kLanes) {
       const Vec t = (load(x + i) - anchor) * scale, cell = xsimd::floor(t);
       (bits_of(cell + shift) - start).store_unaligned(&first_[axis][i]);
-      Vec values[Order];
-      splines(t - cell, weights ? load(weights + i) : Vec(1.0), values);
-      for (size_t k = 0; k < Order; ++k) store(&splines_[axis][k][i], values[k]);
+      if (axis + 1 == Dim) store(fractions_ + i, t - cell);
+      for (size_t k = 0; axis + 1 < Dim && k < Order; ++k) {
+        const Vec share = spline_share<Order>(t - cell, k);
+        store(&splines_[axis][k][i], weights ? share * load(weights + i) : share);
+      }
     }
   }
 
@@ -112,7 +96,8 @@ class Binner {
   const Slab slab_;
   size_t strides_[Dim];
   alignas(64) std::uint64_t first_[Dim][kBlock];
-  alignas(64) double splines_[Dim][Order][kBlock];
+  alignas(64) double splines_[Dim][Order][kBlock],
+      fractions_[kBlock];  // the last axis has the latter
 };
 
 // In 3-D and 4-D a point touches dozens of cache lines. Taking batches of points tile by tile, over

@@ -17,7 +17,7 @@ inline double binning(size_t dim, size_t order) {
 // Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
 inline double lattice_cell(double cells) { return cells > 1 << 19 ? 0.8 : 0.15; }
 // One real transform, per cell.
-constexpr double kTransformCell = 5;
+inline double transform_cell(double cells) { return cells > 1 << 19 ? 9 : 4; }
 // A multiply-add in a readout or a direct convolution, and the rest of one node's readout.
 constexpr double kTap = 0.035 * kNarrowness, kReadNode = 1.2;
 // Working out one weight of a readout or one sample of a kernel.
@@ -30,6 +30,8 @@ constexpr double kStampPoint = 6, kStampRow = 0.3;
 // A node, relative to a pair in a sum: in 1-D, where stamps wait for those they overlap, and
 // beyond.
 constexpr double kStampNode[] = {1.5, 0.6};
+// And more for the exponential kernel or its cusp, which wait for a square root.
+constexpr double kStampRoot = 2.5;
 
 // Running sums: each point, and each node.
 constexpr double kRunningPoint = 1.4, kRunningNode = 10;

@@ -86,16 +86,24 @@ struct Split {
 
 class GaussianConvolution final : public GridFiller {
  public:
-  GaussianConvolution(const GridJob& job, bool by_fft)
-      : job_(job), by_fft_(by_fft), split_(job.mixture, by_fft) {
+  // With a blend, the Gaussian is its narrowest, and the transform applies all the others too.
+  GaussianConvolution(const GridJob& job, bool by_fft, std::optional<Blend> blend = std::nullopt)
+      : job_(job),
+        by_fft_(by_fft),
+        blend_(blend),
+        split_(job.mixture, by_fft),
+        reach_(blend ? std::sqrt(2 * job.reach) : job.reach) {
     const double d = double(job.dim());
     // The envelope sums to 2^(d / 2) times a smooth density.
     const double allowed =
         job.accuracy / std::exp2(d / 2) / (job.mixture.sharpness ? 2 : 1) / kSlack;
     levels_ = levels_of(job.mixture, std::sqrt(8 * allowed / level_curvature()));
+    if (blend) levels_[0].width = blend->width;
     for (const Spline& spline : kSplines) {
-      const double s =
-          std::min(spline.spacing_for(allowed / d / axis_factor()), by_fft ? 0.4 : 0.7);
+      double s = spline.spacing_for(allowed / d / axis_factor());
+      // Ringing may cost a few times what the cut-off does.
+      while (by_fft && s > 0.2 && ringing(spline, s) > 8 * std::exp(-reach_ * reach_ / 2))
+        s *= 0.96;
       double cost = 0;
       for (const Level& level : levels_)
         cost += cost_of(lattice_for(spline, s, level), spline, level);
@@ -127,9 +135,9 @@ class GaussianConvolution final : public GridFiller {
       double error = level.spacing * level.spacing / 8 * level_curvature();
       for (size_t j = 0; j < d; ++j) {
         const double s = lattice.step[j] / (split_.widths[j] * level.width);
-        values.emplace_back(job_, lattice, j, job_.reach / s, 1,
+        values.emplace_back(job_, lattice, j, reach_ / s, 1,
                             deconvolved_gaussian(spline_.order, s));
-        bounds.emplace_back(job_, lattice, j, job_.reach / s + double(spline_.order), every[j],
+        bounds.emplace_back(job_, lattice, j, reach_ / s + double(spline_.order), every[j],
                             envelope(s));
         error +=
             spline_.error(s) * axis_factor() + (d == 1 && spline_.order == 2) * kPlaceError * s;
@@ -167,8 +175,9 @@ class GaussianConvolution final : public GridFiller {
         // cut short; and nothing may wrap around.
         const double overhang =
             std::max({0.0, axis.sources.low - axis.hull.low, axis.hull.high - axis.sources.high});
-        margin = std::max(overhang + job_.reach * width,
-                          job_.reach * width * std::sqrt(split_.rest(j, j)));
+        const double wrap = blend_ ? (overhang + (job_.reach + 2) * job_.mixture.scale(j)) / 2
+                                   : reach_ * width * std::sqrt(split_.rest(j, j));
+        margin = std::max(overhang + reach_ * width, wrap);
       }
       lattice.add_axis(axis.sources, step, double(spline.order / 2) + margin / step, by_fft_);
     }
@@ -182,10 +191,10 @@ class GaussianConvolution final : public GridFiller {
     double cost =
         costs::kConvolution + n * (costs::binning(job_.dim(), spline.order) + (level.spacing > 0));
     cost += cells * costs::lattice_cell(cells);
-    if (by_fft_) cost += cells * 2.5 * costs::kTransformCell;
+    if (by_fft_) cost += cells * 2.5 * costs::transform_cell(cells);
     double lines = 1, plane = cells;
     for (size_t j = 0; j < job_.dim(); ++j) {
-      const double taps = 2 * job_.reach * split_.widths[j] * level.width / lattice.step[j];
+      const double taps = 2 * reach_ * split_.widths[j] * level.width / lattice.step[j];
       const double nodes = double(job_.images[j].images.size());
       if (nodes * taps > 4e9 / 2 && job_.axes[j].slopes) return kInfinity;
       lines *= nodes;
@@ -202,7 +211,7 @@ class GaussianConvolution final : public GridFiller {
     const size_t d = job_.dim(), last = d - 1;
     const std::vector<size_t> shape(lattice.size.begin(), lattice.size.begin() + d);
     Spectrum spectrum = forward_fft(cells.data(), shape);
-    const double weight = spectrum[0].real() * split_.height;
+    const double weight = spectrum[0].real();
     const size_t half = shape[last] / 2 + 1;
     double unit[kMaxGridDim];  // of frequency
     for (size_t j = 0; j < d; ++j) {
@@ -211,20 +220,23 @@ class GaussianConvolution final : public GridFiller {
     const size_t lines = spectrum.size() / half, per_task = ceil_div(8192, half);
     parallel_for(ceil_div(lines, per_task), double(spectrum.size()), [&](size_t task) {
       for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task); ++line) {
-        double k[kMaxGridDim], constant = 0, linear = 0;
+        double k[kMaxGridDim], constant = 0, linear = 0, squares = 0;
         for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
           const size_t index = left % shape[j];
           k[j] =
               unit[j] * (2 * index > shape[j] ? double(index) - double(shape[j]) : double(index));
         }
         for (size_t j = 0; j < last; ++j) {
+          squares += k[j] * k[j];
           linear += 2 * split_.rest(j, last) * k[j];
           for (size_t i = 0; i < last; ++i) constant += split_.rest(i, j) * k[i] * k[j];
         }
         for (size_t i = 0; i < half; i += kLanes) {
           const Vec along = (lane_numbers() + double(i)) * unit[last];
           const Vec form = polynomial(along, {constant, linear, split_.rest(last, last)});
-          const auto factors = lanes_of(exp2(form * (-kLog2E / 2)) * split_.height);
+          Vec factor = exp2(form * (-kLog2E / 2)) * split_.height;
+          if (blend_) factor *= blend_->spectrum_ratio((form + squares + along * along) * 0.5, d);
+          const auto factors = lanes_of(factor);
           for (size_t lane = 0; lane < std::min(kLanes, half - i); ++lane) {
             spectrum[line * half + i + lane] *= factors[lane];
           }
@@ -232,13 +244,27 @@ class GaussianConvolution final : public GridFiller {
       }
     });
     inverse_fft(spectrum, shape, cells.data());
-    return weight * (32 * kEpsilon + double(d) * std::pow(kPi / 2, double(spline_.order)) *
-                                         std::exp(-kPi * kPi / (2 * spacing_ * spacing_)));
+    return weight * (32 * kEpsilon * gain(0) + ringing(spline_, spacing_));
+  }
+
+  // The most that the transform multiplies a frequency by, at which the filter is exp(-decay).
+  double gain(double decay) const {
+    return split_.height * (blend_ ? blend_->spectrum_ratio(Vec(decay), job_.dim()).get(0) : 1);
+  }
+
+  // Per unit weight: the deconvolved filter's spectrum beyond the Nyquist frequency, whose
+  // integral is under s times its value there, times the gain.
+  double ringing(const Spline& spline, double s) const {
+    const double decay = kPi * kPi / (2 * s * s);
+    return double(job_.dim()) * std::pow(kPi / 2, double(spline.order)) * std::exp(-decay) * s *
+           gain(decay);
   }
 
   const GridJob& job_;
   const bool by_fft_;
+  const std::optional<Blend> blend_;
   const Split split_;
+  const double reach_;  // of the Gaussian, in its own widths
   std::vector<Level> levels_;
   Spline spline_ = kSplines[0];
   double spacing_ = 0, cost_ = kInfinity;
@@ -248,6 +274,10 @@ class GaussianConvolution final : public GridFiller {
 
 std::unique_ptr<GridFiller> gaussian_convolution(const GridJob& job, bool by_fft) {
   return std::make_unique<GaussianConvolution>(job, by_fft);
+}
+
+std::unique_ptr<GridFiller> smooth_part_convolution(const GridJob& job, const Blend& blend) {
+  return std::make_unique<GaussianConvolution>(job, true, blend);
 }
 
 }  // namespace parzen

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "parzen/data/probes.hpp"
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/method.hpp"
 #include "parzen/sum/scale.hpp"
@@ -28,6 +29,11 @@ double cost_of_sums(const GridJob& job) {
          costs::kSumsNode * nodes + pairs;
 }
 
+bool blends(const Mixture& mixture) {
+  return mixture.kernel.profile == Profile::kExponential && mixture.dim() > 1 &&
+         mixture.kernel.euclidean() && !mixture.sharpness;
+}
+
 // Null if no method is cheaper than `limit`.
 std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, double limit) {
   std::unique_ptr<GridFiller> best;
@@ -45,6 +51,8 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
       if (profile != Profile::kBox) consider(filtered_line(job));
     }
   }
+  if (blends(mixture) && method != GridMethod::kDirect && limit > 30 * costs::kConvolution)
+    consider(blended_convolution(job));
   const bool separates = mixture.kernel.is_normal() && mixture.shape.diagonal();
   if (separates && method != GridMethod::kFft) {
     consider(gaussian_convolution(job, false));
@@ -58,11 +66,17 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
 }
 
 // A guess, on the low side, at the largest raw sum per unit weight: that of evenly spread data.
+// Beyond 1-D the exponential kernel's cost depends so much on it, that it is worth a closer look.
 double expected_peak(const Mixture& mixture) {
+  const Sample& sample = mixture.sample;
   double peak = 1;
   for (size_t j = 0; j < mixture.dim(); ++j) {
-    const double range = (mixture.sample.high[j] - mixture.sample.low[j]) / mixture.scale(j);
-    peak /= 1 + std::min(range, 1e3) / 2.5;
+    double range = sample.high[j] - sample.low[j];
+    if (blends(mixture)) {
+      const Probes probes(sample.points, j, Rows{sample.size()}, 64);
+      range = std::clamp(2.5 * (probes.values[47] - probes.values[16]), range / 4, range);
+    }
+    peak /= 1 + std::min(range / mixture.scale(j), 1e3) / 2.5;
   }
   return peak;
 }

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "parzen/grid/blend.hpp"
 #include "parzen/grid/job.hpp"
 
 namespace parzen {
@@ -27,5 +28,9 @@ std::unique_ptr<GridFiller> filtered_line(const GridJob& job);
 std::unique_ptr<GridFiller> running_sums(const GridJob& job);
 // Adds each point's kernel to the nodes within its reach, with no lattice and so no binning error.
 std::unique_ptr<GridFiller> stamping(const GridJob& job);
+// For the exponential kernel with norm 2 and one bandwidth: the sum of the two parts below.
+std::unique_ptr<GridFiller> blended_convolution(const GridJob& job);
+std::unique_ptr<GridFiller> smooth_part_convolution(const GridJob& job, const Blend& blend);
+std::unique_ptr<GridFiller> cusp_stamping(const GridJob& job, const Cusp& cusp);
 
 }  // namespace parzen

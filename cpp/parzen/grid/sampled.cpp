@@ -77,7 +77,7 @@ class SampledConvolution final : public GridFiller {
       cost_ += cells > Lattice::kMostCells ? kInfinity : 4 * costs::kConvolution;
       cost_ += n * costs::binning(job.dim(), 2) + 3 * samples * costs::kWeight +
                10 * double(job.nodes());
-      cost_ += by_fft ? 6 * cells * costs::kTransformCell
+      cost_ += by_fft ? 6 * cells * costs::transform_cell(cells)
                       : 6 * std::min(cells, n * std::exp2(d)) * samples * costs::kTap + cells;
     }
   }

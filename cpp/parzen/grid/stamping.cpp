@@ -56,18 +56,21 @@ template <class K, class Norm>
 class Stamper {
  public:
   Stamper(const GridJob& job, const std::vector<SortedAxis>& axes, const size_t* strides, Slab slab,
-          Norm norm)
+          K kernel, Norm norm)
       : mixture_(job.mixture),
         axes_(axes),
         strides_(strides),
         slab_(slab),
+        kernel_(kernel),
         norm_(norm),
         dim_(job.dim()),
-        reach_(job.reach * kReachSlack) {
+        reach_(job.reach * kReachSlack),
+        is_wide_(reach_ * mixture_.scale(dim_ - 1) > 7 * job.node_spacing(dim_ - 1)) {
     for (size_t j = 0; j < dim_; ++j) {
       extents_[j] = reach_ * mixture_.scale(j);
       for (size_t k = 0; k < dim_; ++k) {
         columns_[k][j] = mixture_.whitening(j, k);
+        diagonal_ &= k == j || columns_[k][j] == 0;
         triangular_ &= k <= j || columns_[k][j] == 0;
       }
     }
@@ -103,8 +106,8 @@ class Stamper {
     double sharpness, height;
   };
 
-  static PARZEN_INLINE void stamp(double* to, Vec r2, double height) {
-    store(to, xsimd::fma(K::value(r2), Vec(height), load(to)));
+  static PARZEN_INLINE void stamp(const K& kernel, double* to, Vec r2, double height) {
+    store(to, xsimd::fma(kernel.value(r2), Vec(height), load(to)));
   }
 
   PARZEN_INLINE void add_line(const Source& source) const {
@@ -113,7 +116,7 @@ class Stamper {
       // By division for the box, as in the sums.
       const Vec z = std::is_same_v<K, profiles::Box> ? offset / mixture_.shape(0, 0)
                                                      : offset * columns_[0][0];
-      stamp(slab_.array + i, z * z, source.height);
+      stamp(kernel_, slab_.array + i, z * z, source.height);
     }
   }
 
@@ -124,8 +127,22 @@ class Stamper {
       Offset moved;
       for (size_t j = 0; j < kMaxGridDim; ++j) moved[j] = z[j] + columns_[axis][j] * offset;
       double* plane = to + i * strides_[axis];
-      axis == 0 && dim_ == 4 ? add_planes(source, 1, plane, moved)
-                             : add_plane(source, plane, moved);
+      const auto add_rest = [&](const Source& part) {
+        axis == 0 && dim_ == 4 ? add_planes(part, 1, plane, moved) : add_plane(part, plane, moved);
+      };
+      if (!(is_wide_ && diagonal_ && std::is_same_v<Norm, norms::Two>)) {
+        add_rest(source);
+        continue;
+      }
+      // A slice of a ball is narrower than the ball.
+      double left = 1;
+      for (size_t j = 0; j <= axis; ++j) left -= moved[j] * moved[j] * (1 / (reach_ * reach_));
+      Source slice = source;
+      for (size_t j = axis + 1; left >= 0 && j < dim_; ++j) {
+        const double extent = extents_[j] * std::sqrt(left) / source.sharpness;
+        slice.ranges[j] = axes_[j].covering(source.x[j] - extent, source.x[j] + extent);
+      }
+      if (left >= 0) add_rest(slice);
     }
   }
 
@@ -135,29 +152,40 @@ class Stamper {
     const auto [first_row, end_row] = source.ranges[across];
     const double *rows = axes_[across].positions.data(), x = source.x[across];
     const double sharpness = source.sharpness, height = source.height;
+    const K kernel = kernel_;  // a copy stays in registers
     // With a triangular W, the earlier components are the same over the whole plane.
     auto fixed = norm_.start(Vec(0.0));
     for (size_t j = 0; triangular_ && j < across; ++j) fixed = norm_.fold(fixed, Vec(z[j]));
-    for (size_t i = source.ranges[last].first; i < source.ranges[last].second; i += kLanes) {
-      const Vec positions = xsimd::min(load(&axes_[last].positions[i]),
-                                       Vec(source.x[last] + 2 * extents_[last] / sharpness));
-      const Vec along = (positions - source.x[last]) * sharpness;
+    auto [first, end] = source.ranges[last];
+    if (is_wide_) first -= first % kLanes;  // whole cache lines are quicker to update
+    for (size_t i = first; i < end; i += kLanes) {
+      const Vec most(2 * extents_[last] / sharpness);
+      const Vec along =
+          xsimd::clip(load(&axes_[last].positions[i]) - source.x[last], -most, most) * sharpness;
       const auto start = [&](size_t j) {
         return xsimd::fma(along, Vec(columns_[last][j]), Vec(z[j]));
       };
       const Vec starts[] = {start(across), start(last)};
       const Vec slopes[] = {columns_[across][across] * sharpness,
                             columns_[across][last] * sharpness};
-      for (size_t row = first_row; row < end_row; ++row) {
-        const Vec offset(rows[row] - x);
+      const auto stamp_rows = [&](const auto& partial_at) {
+        for (size_t row = first_row; row < end_row; ++row)
+          stamp(kernel, to + row * stride + i, norm_.squared(partial_at(Vec(rows[row]) - x)),
+                height);
+      };
+      if (diagonal_) {
+        const auto others = norm_.fold(fixed, starts[1]);
+        stamp_rows([&](Vec offset) { return norm_.fold(others, offset * slopes[0]); });
+        continue;
+      }
+      stamp_rows([&](Vec offset) {
         auto partial = fixed;
         for (size_t k = 0; k < 2; ++k)
           partial = norm_.fold(partial, xsimd::fma(offset, slopes[k], starts[k]));
-        for (size_t j = 0; !triangular_ && j < across; ++j) {
+        for (size_t j = 0; !triangular_ && j < across; ++j)
           partial = norm_.fold(partial, start(j) + offset * (columns_[across][j] * sharpness));
-        }
-        stamp(to + row * stride + i, norm_.squared(partial), height);
-      }
+        return partial;
+      });
     }
   }
 
@@ -165,21 +193,23 @@ class Stamper {
   const std::vector<SortedAxis>& axes_;
   const size_t* strides_;
   const Slab slab_;
+  const K kernel_;
   const Norm norm_;
   const size_t dim_;
   const double reach_;
-  bool triangular_ = true;
+  const bool is_wide_;
+  bool triangular_ = true, diagonal_ = true;
   Offset extents_{}, columns_[kMaxGridDim] = {};
 };
 
 class Stamping final : public GridFiller {
  public:
-  explicit Stamping(const GridJob& job) : job_(job) {
+  Stamping(const GridJob& job, const std::optional<Cusp>& cusp) : job_(job), cusp_(cusp) {
     const Footprint each = footprint(job);
+    double node = costs::pair(job.mixture) * costs::kStampNode[job.dim() > 1];
+    if (job.mixture.kernel.profile == Profile::kExponential) node *= costs::kStampRoot;
     cost_each_ = costs::kStampPoint +
-                 each.rows * (costs::kStampRow + round_up(size_t(each.length) + 1, kLanes) *
-                                                     costs::pair(job.mixture) *
-                                                     costs::kStampNode[job.dim() > 1]);
+                 each.rows * (costs::kStampRow + round_up(size_t(each.length) + 1, kLanes) * node);
     depth_ = size_t(each.depth) + 1;
     cost_ =
         costs::kConvolution + cost_each_ * each.points + 0.2 * double(job.mixture.sample.size());
@@ -198,7 +228,8 @@ class Stamping final : public GridFiller {
     std::vector<SortedAxis> axes;
     std::array<size_t, kMaxGridDim> shape{};
     for (size_t j = 0; j < d; ++j) shape[j] = axes.emplace_back(job_, j).size;
-    shape[d - 1] += kLanes;  // so that a vector at a row's end stays in the row
+    shape[d - 1] = round_up(shape[d - 1], kLanes) +
+                   kLanes;  // so that a vector at a row's end stays in the row
     size_t strides[kMaxGridDim + 1], cells = 1;
     for (size_t j = d; j-- > 0;) strides[j] = std::exchange(cells, cells * shape[j]);
 
@@ -210,12 +241,14 @@ class Stamping final : public GridFiller {
         const double reach = job_.reach * kReachSlack * job_.mixture.extent(0);
         box[0] = {axes[0].positions[slab.begin] - reach, axes[0].positions[slab.end - 1] + reach};
       }
+      const auto stamp_with = [&](auto kernel, auto norm) {
+        const Stamper stamper(job_, axes, strides, slab, kernel, norm);
+        for_rows_in(sample, rows, box.data(),
+                    [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
+      };
+      if (cusp_) return stamp_with(*cusp_, norms::Two{});
       with_norm(job_.mixture.kernel.norm, [&](auto norm) {
-        with_profile(job_.mixture.kernel.profile, [&](auto k) {
-          Stamper<decltype(k), decltype(norm)> stamper(job_, axes, strides, slab, norm);
-          for_rows_in(sample, rows, box.data(),
-                      [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
-        });
+        with_profile(job_.mixture.kernel.profile, [&](auto kernel) { stamp_with(kernel, norm); });
       });
     };
     const Buffer<double> sums =
@@ -228,12 +261,19 @@ class Stamping final : public GridFiller {
 
  private:
   const GridJob& job_;
+  const std::optional<Cusp> cusp_;  // in place of the kernel
   size_t depth_;
   double cost_each_, cost_;
 };
 
 }  // namespace
 
-std::unique_ptr<GridFiller> stamping(const GridJob& job) { return std::make_unique<Stamping>(job); }
+std::unique_ptr<GridFiller> stamping(const GridJob& job) {
+  return std::make_unique<Stamping>(job, std::nullopt);
+}
+
+std::unique_ptr<GridFiller> cusp_stamping(const GridJob& job, const Cusp& cusp) {
+  return std::make_unique<Stamping>(job, cusp);
+}
 
 }  // namespace parzen

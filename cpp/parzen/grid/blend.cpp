@@ -1,0 +1,68 @@
+#include "parzen/grid/blend.hpp"
+
+#include "parzen/simd/chebyshev.hpp"
+#include "parzen/simd/normal.hpp"
+
+namespace parzen {
+
+// With y = decay + t, it is sqrt(t / pi) exp(-t) I((dim - 1) / 2), for I(a) the integral over v > 0
+// of (1 + v)^a exp(-v y). By parts, I(a) = (1 + a I(a - 1)) / y.
+Vec Blend::spectrum_ratio(Vec decay, size_t dim) const {
+  const double t = width * width / 2;
+  const Vec y = decay + t, inverse = 1.0 / y;
+  Vec integral = inverse;
+  if (dim % 2 == 0) {
+    const Vec u = xsimd::min(xsimd::sqrt(y + y), Vec(40.0));  // past which the factor is 0
+    integral = scaled_normal_tail(u) * u * inverse * kSqrt2Pi;
+  }
+  for (size_t twice = 1 + dim % 2; twice < dim; twice += 2)
+    integral = xsimd::fma(integral, Vec(double(twice) / 2), Vec(1.0)) * inverse;
+  return integral * (std::sqrt(t / kPi) * std::exp(-t));
+}
+
+double Blend::cusp(double r) const {
+  const double root = width / std::sqrt(2.0), u = r / (2 * root);
+  return (std::exp(-r) * std::erfc(u - root) - std::exp(r) * std::erfc(u + root)) / 2;
+}
+
+// The share falls as r grows.
+double Blend::cusp_radius(double share) const {
+  double high = width * (width + 9);
+  for (double low = 0; high - low > 0.02 * high;) {
+    const double middle = (low + high) / 2;
+    (cusp(middle) * std::exp(middle) > share ? low : high) = middle;
+  }
+  return high;
+}
+
+Cusp::Cusp(const Blend& blend, double radius, double share) : radius_(radius) {
+  fit(blend, kFewTerms);
+  if (error_ > share) fit(blend, kMostTerms);
+}
+
+// Newton's form of the Chebyshev interpolant, multiplied out.
+void Cusp::fit(const Blend& blend, size_t terms) {
+  is_long_ = terms > kFewTerms;
+  const double middle = radius_ / 2;
+  double nodes[kMostTerms];
+  for (size_t k = 0; k < terms; ++k) {
+    nodes[k] = middle * ChebyshevNodes::of_order(terms)[k];
+    series_[k] = blend.cusp(middle + nodes[k]);
+  }
+  for (size_t gap = 1; gap < terms; ++gap) {
+    for (size_t k = terms; k-- > gap;)
+      series_[k] = (series_[k] - series_[k - 1]) / (nodes[k] - nodes[k - gap]);
+  }
+  for (size_t first = terms - 1; first-- > 0;) {
+    for (size_t k = first; k + 1 < terms; ++k) series_[k] -= nodes[first] * series_[k + 1];
+  }
+  // Its error peaks midway between the nodes' angles, and at the ends.
+  error_ = blend.cusp(radius_) * std::exp(radius_);
+  for (size_t k = 0; k <= terms; ++k) {
+    const double r = middle * (1 - 0.999999 * std::cos(kPi * double(k) / double(terms)));
+    const double off = std::abs(value(Vec(r * r)).get(0) - blend.cusp(r));
+    error_ = std::max(error_, 1.5 * off * std::exp(r));
+  }
+}
+
+}  // namespace parzen
