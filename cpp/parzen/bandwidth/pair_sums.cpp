@@ -1,7 +1,7 @@
 #include "parzen/bandwidth/pair_sums.hpp"
 
-#include "parzen/data/probes.hpp"
-#include "parzen/simd/exp.hpp"
+#include "parzen/bandwidth/hermite.hpp"
+#include "parzen/bandwidth/quartiles.hpp"
 
 namespace parzen {
 namespace {
@@ -43,16 +43,6 @@ PairSums::Weights weights_of(const SplineLine& line) {
   return weights;
 }
 
-// He_order as a polynomial in u^2.
-std::array<double, 8> hermite_series(size_t order) {
-  std::array<double, 8> series{};
-  series[order / 2] = 1;
-  for (size_t k = order / 2; k > 0; --k) {
-    series[k - 1] = -series[k] * double(2 * k * (2 * k - 1)) / double(order - 2 * k + 2);
-  }
-  return series;
-}
-
 }  // namespace
 
 PairSums::PairSums(const Sample& sample, double unit, double finest)
@@ -64,9 +54,7 @@ PairSums::PairSums(const Sample& sample, double unit, double finest)
 double PairSums::finest_detail(const Sample& sample, double unit, double usual) {
   const size_t n = sample.size();
   if (n < 2048) return usual;
-  // For a peak's own scale, selectors choose from 1.5 to 10 times this.
-  const Probes probes(sample.points, 0, Rows{n}, n < 1 << 16 ? 128 : 512);
-  const double detail = 1.5 * probes.shortest(0.06) * std::pow(double(n), -0.2) / unit;
+  const double detail = sharpest_scale(sample, 0) * std::pow(double(n), -0.2) / unit;
   return detail > 0 && detail < usual / 3 ? std::max(detail, usual / 2048) : usual;
 }
 
@@ -94,30 +82,16 @@ double PairSums::operator()(size_t order, double width) {
   Level& level = levels_[index];
   if (!level.weights) level.weights = weights_of(line(index));
 
-  const std::array<double, 8> series = hermite_series(order);
+  const GaussianDerivative derivative(order);
   const double per_cell = std::ldexp(finest_ / kLeastCells, int(index)) / width;
   Vec sum(0.0);
-  for (size_t i = 0; i < level.weights->size(); i += 4 * kLanes) {
-    Vec u2[4], gaussian[4], hermite[4];
-    for (size_t v = 0; v < 4; ++v) {
-      u2[v] = integer_power((lane_numbers() + double(i + v * kLanes)) * per_cell, 2);
-      gaussian[v] = u2[v] * (-kLog2E / 2);
-      hermite[v] = Vec(1.0);
-    }
-    exp2_each<0>(gaussian);
-    for (size_t k = order / 2; k-- > 0;) {
-      for (size_t v = 0; v < 4; ++v) hermite[v] = xsimd::fma(hermite[v], u2[v], Vec(series[k]));
-    }
-    for (size_t v = 0; v < 4; ++v)
-      hermite[v] *= gaussian[v] * load(level.weights->data() + i + v * kLanes);
-    sum += (hermite[0] + hermite[1]) + (hermite[2] + hermite[3]);
-  }
+  for (size_t i = 0; i < level.weights->size(); i += kLanes)
+    sum = xsimd::fma(derivative.at(i, per_cell), load(level.weights->data() + i), sum);
   return xsimd::reduce_add(sum) / sample_.total_weight / sample_.total_weight;
 }
 
 double PairSums::roughness(size_t order, double width) {
-  const double sum = (*this)(order, width) * (order % 4 ? -1 : 1);
-  return sum / (kSqrt2Pi * std::pow(width, double(order + 1)));
+  return (*this)(order, width) * GaussianDerivative(order).to_roughness(width);
 }
 
 }  // namespace parzen

@@ -51,17 +51,11 @@ std::optional<double> diffusion_root(const Observations& data, double least_star
     }
     return std::pow(2 * std::sqrt(kPi) * n * roughness, -0.2);
   };
-  // Far below the gaps between points the map is about 1.9 h, so a low enough start is under every
-  // root. One near the sample's whole range says only that the sample is too small.
-  double start = usual / 8;
-  for (int tries = 0; tries < 40; ++tries) {
-    if (start * scale < least_start) return std::nullopt;
-    // The map is increasing, so its own step passes no root.
-    const double next = map(start);
-    const bool is_under = next > start;
-    start = is_under || next < start / 2 ? next : start / 2;
-    if (is_under) break;
-  }
+  // Far below the gaps between points the map is about 1.9 h, so there is a start under a root.
+  // One near the sample's whole range says only that the sample is too small.
+  const auto under = under_a_root(map, usual / 8, std::max(least_start / scale, 1e-15));
+  if (!under) return std::nullopt;
+  double start = *under;
   if (data.heaped) start = sheather_jones(data, false).value_or(start * scale) / scale;
   const double half_range = Interval{data.sample.low[0], data.sample.high[0]}.half_width() / scale;
   const double least = data.heaped ? start * Observations::kLeastHeapedShare : 1e-15;

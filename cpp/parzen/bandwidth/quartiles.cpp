@@ -1,6 +1,7 @@
 #include "parzen/bandwidth/quartiles.hpp"
 
 #include "parzen/data/fetch.hpp"
+#include "parzen/data/probes.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/interval.hpp"
 #include "parzen/support/parallel.hpp"
@@ -187,6 +188,11 @@ double typical_value(const Sample& sample, size_t axis) {
   for (size_t k = 0; k < few.size(); ++k) few[k] = sample.points(probe_row(k, sample.size()), axis);
   std::nth_element(few.begin(), few.begin() + 3, few.end());
   return few[3];
+}
+
+double sharpest_scale(const Sample& sample, size_t axis) {
+  const size_t n = sample.size();
+  return 1.5 * Probes(sample.points, axis, Rows{n}, n < 1 << 16 ? 128 : 512).shortest(0.06);
 }
 
 double interquartile_range(const Sample& sample, size_t axis, double effective_size) {

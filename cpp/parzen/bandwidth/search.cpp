@@ -71,6 +71,15 @@ std::optional<double> fixed_point(const Curve& map, double start, Interval limit
   return std::nullopt;
 }
 
+std::optional<double> under_a_root(const Curve& map, double start, double least) {
+  while (start >= least) {
+    const double next = map(start);
+    if (next > start) return next;
+    start = next < start / 2 ? next : start / 2;
+  }
+  return std::nullopt;
+}
+
 std::optional<double> minimise(const Curve& criterion, const CandidateSearch& search) {
   constexpr int kLast = 59, kFarthest = 1000;  // 1e23 times past either end
   const double step = std::log(25.0) / kLast, first = std::log(0.2);

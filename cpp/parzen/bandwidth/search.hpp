@@ -14,6 +14,10 @@ using Curve = std::function<double(double)>;
 // above every root that is the largest, and from below the smallest.
 std::optional<double> fixed_point(const Curve& map, double start, Interval limits);
 
+// Goes down from `start`, but not below `least`, until an increasing map exceeds its argument.
+// Returns the map's value there, which passes no root.
+std::optional<double> under_a_root(const Curve& map, double start, double least);
+
 // The candidates are 60 factors from 0.2 to 5, evenly spaced in their logarithm.
 struct CandidateSearch {
   double floor;  // may be 0; it is the answer if the criterion falls all the way to it

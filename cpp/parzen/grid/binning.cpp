@@ -13,12 +13,12 @@ namespace parzen {
 namespace {
 
 // Each row's weight in the level, times the height of the level's kernel.
-void level_weights(const Mixture& mixture, Level level, Rows block, double* weights) {
-  fetch_weights(mixture.sample.weights, block, weights);
-  if (!mixture.sharpness) return;
+void level_weights(const Sample& sample, Level level, Rows block, double* weights) {
+  fetch_weights(sample.weights, block, weights);
+  if (!level.sharpness) return;
   double sharpness[kBlock];
-  fetch_weights(mixture.sharpness, block, sharpness);
-  const double height = std::pow(level.width, -double(mixture.dim()));
+  fetch_weights(level.sharpness, block, sharpness);
+  const double height = std::pow(level.width, -double(sample.dim()));
   for (size_t i = 0; i < block.count; i += kLanes) {
     const Vec distance = xsimd::abs(xsimd::log(load(sharpness + i) * level.width)) / level.spacing;
     store(weights + i, load(weights + i) * where(distance < Vec(1.0), 1.0 - distance) * height);
@@ -28,15 +28,15 @@ void level_weights(const Mixture& mixture, Level level, Rows block, double* weig
 template <size_t Dim, size_t Order>
 class Binner {
  public:
-  Binner(const Mixture& mixture, const Lattice& lattice, Level level, Slab slab)
-      : mixture_(mixture), lattice_(lattice), level_(level), slab_(slab) {
+  Binner(const Sample& sample, const Lattice& lattice, Level level, Slab slab)
+      : sample_(sample), lattice_(lattice), level_(level), slab_(slab) {
     for (size_t j = 0; j < Dim; ++j) strides_[j] = lattice.stride(j);
   }
 
   void add(Rows block) {
-    const bool weighted = mixture_.sample.weights || mixture_.sharpness;
+    const bool weighted = sample_.weights || level_.sharpness;
     double weights[kBlock];
-    if (weighted) level_weights(mixture_, level_, block, weights);
+    if (weighted) level_weights(sample_, level_, block, weights);
     for (size_t j = 0; j < Dim; ++j) place(j, block, j == 0 && weighted ? weights : nullptr);
     for (size_t i = 0; i < block.count; ++i) {
       if (Dim > 1 && weighted && weights[i] == 0) continue;
@@ -59,7 +59,7 @@ class Binner {
 
   PARZEN_INLINE void place(size_t axis, Rows block, const double* weights) {
     double scratch[kBlock];
-    const double* x = fetch(mixture_.sample.points, axis, block, scratch);
+    const double* x = fetch(sample_.points, axis, block, scratch);
     const Vec anchor(lattice_.anchor[axis]), scale(1 / lattice_.step[axis]), shift(kRoundingShift);
     const Bits start = bits_of(shift) - Bits(lattice_.before[axis] - (Order / 2 - 1));
     for (size_t i = 0; i < block.count; i += kLanes) {
@@ -90,7 +90,7 @@ class Binner {
     }
   }
 
-  const Mixture& mixture_;
+  const Sample& sample_;
   const Lattice& lattice_;
   const Level level_;
   const Slab slab_;
@@ -141,10 +141,10 @@ class TileSorter {
 };
 
 template <size_t Dim, size_t Order>
-Buffer<double> bin_with(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+Buffer<double> bin_with(const Sample& sample, const Interval* sources, const Lattice& lattice,
                         Level level) {
   const size_t planes = Dim > 1 ? lattice.size[0] : 1, cells = size_t(lattice.cells());
-  return scatter(mixture.sample.size(), planes, cells / planes, Order, costs::binning(Dim, Order),
+  return scatter(sample.size(), planes, cells / planes, Order, costs::binning(Dim, Order),
                  [&](Rows rows, Slab slab) {
                    Interval box[Dim];
                    for (size_t j = 0; j < Dim; ++j) box[j] = sources[j];
@@ -156,11 +156,11 @@ Buffer<double> bin_with(const Mixture& mixture, const Interval* sources, const L
                      box[0].low = std::max(box[0].low, at(double(slab.begin) - Order / 2 - 0.01));
                      box[0].high = std::min(box[0].high, at(double(slab.end) + Order / 2 - 0.99));
                    }
-                   Binner<Dim, Order> binner(mixture, lattice, level, slab);
+                   Binner<Dim, Order> binner(sample, lattice, level, slab);
                    const auto add = [&](Rows block) { binner.add(block); };
-                   if (Dim < 3 || Order == 2) return for_rows_in(mixture.sample, rows, box, add);
-                   TileSorter sorter(mixture.sample.points, lattice);
-                   for_rows_in(mixture.sample, rows, box, [&](Rows block) {
+                   if (Dim < 3 || Order == 2) return for_rows_in(sample, rows, box, add);
+                   TileSorter sorter(sample.points, lattice);
+                   for_rows_in(sample, rows, box, [&](Rows block) {
                      if (sorter.take(block)) sorter.drain(add);
                    });
                    sorter.drain(add);
@@ -168,12 +168,12 @@ Buffer<double> bin_with(const Mixture& mixture, const Interval* sources, const L
 }
 
 template <size_t Dim>
-Buffer<double> bin_in(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+Buffer<double> bin_in(const Sample& sample, const Interval* sources, const Lattice& lattice,
                       size_t order, Level level) {
-  if (order == 2) return bin_with<Dim, 2>(mixture, sources, lattice, level);
-  if (order == 4) return bin_with<Dim, 4>(mixture, sources, lattice, level);
-  if (order == 6) return bin_with<Dim, 6>(mixture, sources, lattice, level);
-  return bin_with<Dim, 8>(mixture, sources, lattice, level);
+  if (order == 2) return bin_with<Dim, 2>(sample, sources, lattice, level);
+  if (order == 4) return bin_with<Dim, 4>(sample, sources, lattice, level);
+  if (order == 6) return bin_with<Dim, 6>(sample, sources, lattice, level);
+  return bin_with<Dim, 8>(sample, sources, lattice, level);
 }
 
 Buffer<double> bin_by_histogram(const Sample& sample, Interval sources, const Lattice& lattice) {
@@ -196,15 +196,14 @@ double total_bend(const Kernel& kernel) {
   });
 }
 
-Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+Buffer<double> bin(const Sample& sample, const Interval* sources, const Lattice& lattice,
                    size_t order, Level level) {
-  const Sample& sample = mixture.sample;
-  const bool is_plain = mixture.dim() == 1 && order == 2 && !sample.weights && !mixture.sharpness;
+  const bool is_plain = sample.dim() == 1 && order == 2 && !sample.weights && !level.sharpness;
   if (is_plain &&
       lattice.cells() < std::min(double(sample.size()) / 4, double(Histogram::kMostCells)))
     return bin_by_histogram(sample, *sources, lattice);
   constexpr decltype(&bin_in<1>) kByDim[] = {bin_in<1>, bin_in<2>, bin_in<3>, bin_in<4>};
-  return kByDim[mixture.dim() - 1](mixture, sources, lattice, order, level);
+  return kByDim[sample.dim() - 1](sample, sources, lattice, order, level);
 }
 
 }  // namespace parzen

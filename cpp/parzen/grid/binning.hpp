@@ -21,7 +21,7 @@ double total_bend(const Kernel& kernel);
 
 // Only the points in `sources`, one interval per axis, are taken. The lattice needs a margin of
 // order / 2 cells around them. Order is 2, 4, 6 or 8.
-Buffer<double> bin(const Mixture& mixture, const Interval* sources, const Lattice& lattice,
+Buffer<double> bin(const Sample& sample, const Interval* sources, const Lattice& lattice,
                    size_t order, Level level);
 
 }  // namespace parzen

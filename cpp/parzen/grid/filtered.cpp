@@ -31,7 +31,7 @@ class FilteredLine final : public GridFiller {
   double cost() const override { return cost_; }
 
   double fill(double* out) const override {
-    const Buffer<double> cells = bin(job_.mixture, job_.sources().data(), lattice_, 2, {});
+    const Buffer<double> cells = bin(job_.mixture.sample, job_.sources().data(), lattice_, 2, {});
     Buffer<double> errors(job_.nodes(), 0.0);
     with_profile(job_.mixture.kernel.profile, [&](auto k) {
       const auto kernel = [&](Vec t) { return k.value(integer_power(t * spacing_, 2)); };

@@ -129,7 +129,7 @@ class GaussianConvolution final : public GridFiller {
     for (const Level& level : levels_) {
       const Lattice lattice = lattice_for(spline_, spacing_, level);
       Buffer<double> cells =
-          bin(job_.mixture, job_.sources().data(), lattice, spline_.order, level);
+          bin(job_.mixture.sample, job_.sources().data(), lattice, spline_.order, level);
       if (by_fft_) rounding += apply_rest(cells, lattice, level);
       std::vector<AxisReadout> values, bounds;
       double error = level.spacing * level.spacing / 8 * level_curvature();

@@ -146,7 +146,7 @@ std::vector<Level> levels_of(const Mixture& mixture, double spacing) {
   }
   std::vector<Level> levels;
   for (size_t k = 0; k < used.size(); ++k) {
-    if (used[k]) levels.push_back({std::exp(double(k) * spacing), spacing});
+    if (used[k]) levels.push_back({std::exp(double(k) * spacing), spacing, mixture.sharpness});
   }
   return levels;
 }

@@ -78,8 +78,9 @@ struct Lattice {
 // The sources that one convolution takes. Local bandwidths are interpolated, linearly in their
 // logarithm, between levels of fixed bandwidth.
 struct Level {
-  double width = 1;    // relative to the mixture's base bandwidth
-  double spacing = 0;  // between levels' logarithms; 0 without local bandwidths
+  double width = 1;                   // relative to the mixture's base bandwidth
+  double spacing = 0;                 // between levels' logarithms; 0 without local bandwidths
+  const double* sharpness = nullptr;  // the mixture's
 };
 // The levels that have any sources.
 std::vector<Level> levels_of(const Mixture& mixture, double spacing);

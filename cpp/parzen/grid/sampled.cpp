@@ -89,7 +89,8 @@ class SampledConvolution final : public GridFiller {
     double rounding = 0;
     for (const Level& level : levels_) {
       const Lattice lattice = lattice_for(level);
-      const Buffer<double> cells = bin(job_.mixture, job_.sources().data(), lattice, 2, level);
+      const Buffer<double> cells =
+          bin(job_.mixture.sample, job_.sources().data(), lattice, 2, level);
       std::vector<AxisReadout> readouts;
       for (size_t j = 0; j < job_.dim(); ++j)
         readouts.emplace_back(job_, lattice, j, 1, 1, add_linear_weights);

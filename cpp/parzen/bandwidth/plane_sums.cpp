@@ -1,0 +1,105 @@
+#include "parzen/bandwidth/plane_sums.hpp"
+
+#include "parzen/bandwidth/hermite.hpp"
+#include "parzen/grid/binning.hpp"
+#include "parzen/grid/fft.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+// Linear binning has smoothed each of two points by a sixth of a step squared already.
+double less_binning(double variance, double step) { return variance - step * step / 3; }
+
+}  // namespace
+
+PlaneSums::PlaneSums(const Sample& sample, const double* scales, const Interval* bulk)
+    : sample_(sample), scales_(scales), bulk_(bulk) {
+  // The empty part keeps the pilots from wrapping around.
+  for (size_t j = 0; j < 2; ++j)
+    length_[j] = ((bulk[j].high - bulk[j].low) / scales[j] + 8) * kSize / (kSize - 8);
+}
+
+// Opposite frequencies are folded together.
+Buffer<double> PlaneSums::power_spectrum() const {
+  Lattice lattice;
+  lattice.dim = 2;
+  for (size_t j = 0; j < 2; ++j) {
+    lattice.anchor[j] = bulk_[j].low;
+    lattice.step[j] = step(j) * scales_[j];
+    lattice.before[j] = 2;
+    lattice.size[j] = kSize;
+  }
+  const Spectrum spectrum = forward_fft(bin(sample_, bulk_, lattice, 2, {}).data(), {kSize, kSize});
+  if (spectrum[0].real() < 0.99 * sample_.total_weight) return {};
+  constexpr size_t kHalf = kSize / 2;
+  Buffer<double> power(kHalf * kHalf, 0.0);
+  for (size_t a = 0; a < kSize; ++a) {
+    for (size_t b = 0; a != kHalf && b < kHalf; ++b) {
+      power[std::min(a, kSize - a) * kHalf + b] +=
+          std::norm(spectrum[a * (kHalf + 1) + b] / sample_.total_weight) * (b ? 2 : 1);
+    }
+  }
+  return power;
+}
+
+double PlaneSums::from_spectrum(std::array<size_t, 2> orders,
+                                std::array<double, 2> variances) const {
+  constexpr size_t kHalf = kSize / 2;
+  double factors[2][kHalf];
+  for (size_t j = 0; j < 2; ++j) {
+    const double decay = less_binning(variances[j], step(j)) * (kLog2E / 2);
+    for (size_t i = 0; i < kHalf; i += kLanes) {
+      const Vec k2 = integer_power((lane_numbers() + double(i)) * (2 * kPi / length_[j]), 2);
+      store(&factors[j][i], integer_power(k2, orders[j]) * exp2(k2 * -decay));
+    }
+  }
+  Vec sum(0.0);
+  for (size_t a = 0; a < kHalf; ++a) {
+    Vec row(0.0);
+    for (size_t b = 0; factors[0][a] > 1e-30 && b < kHalf; b += kLanes)
+      row = xsimd::fma(load(&(*power_)[a * kHalf + b]), load(&factors[1][b]), row);
+    sum += row * factors[0][a];
+  }
+  return xsimd::reduce_add(sum) / (length_[0] * length_[1]);
+}
+
+// Widths are 1.6 to 3.2 steps. Points that a torus brings together add noise of about 2%, but could
+// add much more if they are tight clusters; so two tori must agree, or a third decides.
+double PlaneSums::from_tori(std::array<size_t, 2> orders, std::array<double, 2> variances) {
+  std::array<int, 2> exponents;
+  double steps[2], origin[2], factors[2][Torus::kLags];
+  for (size_t j = 0; j < 2; ++j) {
+    const double step = std::ldexp(1.0, exponents[j] = std::ilogb(std::sqrt(variances[j]) / 1.6));
+    const double width = std::sqrt(less_binning(variances[j], step));
+    steps[j] = step * scales_[j], origin[j] = bulk_[j].low;
+    const GaussianDerivative derivative(2 * orders[j]);
+    for (size_t i = 0; i < Torus::kLags; i += kLanes)
+      store(&factors[j][i], derivative.at(i, step / width) * derivative.to_roughness(width));
+  }
+  std::vector<Torus>& tori = tori_[exponents];
+  const auto wind_up_to = [&](size_t count) {
+    const size_t had = tori.size();
+    if (had >= count) return;
+    tori.resize(count);
+    parallel_for(count - had, 1e6,
+                 [&](size_t k) { tori[had + k] = Torus(sample_, origin, steps, had + k); });
+  };
+  const auto sum = [&](size_t k) { return tori[k].sum(factors[0], factors[1]); };
+  wind_up_to(2);
+  const double first = sum(0), second = sum(1);
+  if (std::abs(first - second) < 0.05 * (first + second)) return (first + second) / 2;
+  wind_up_to(3);
+  return std::clamp(sum(2), std::min(first, second), std::max(first, second));
+}
+
+double PlaneSums::roughness(std::array<size_t, 2> orders, std::array<double, 2> variances) {
+  const double finest =
+      std::min(variances[0] / step(0) / step(0), variances[1] / step(1) / step(1));
+  if (!(finest > 1e-100 && variances[0] + variances[1] < kInfinity)) return kNaN;
+  if (finest < 1.99) return from_tori(orders, variances);
+  if (!power_) power_ = power_spectrum();
+  return power_->empty() ? from_tori(orders, variances) : from_spectrum(orders, variances);
+}
+
+}  // namespace parzen

@@ -1,0 +1,39 @@
+// The roughness of a 2-D sample smoothed to any width, to within a few percent.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "parzen/bandwidth/torus.hpp"
+#include "parzen/support/interval.hpp"
+
+namespace parzen {
+
+// Lengths are in each axis's `scales`. Sums build what they need, so one thread uses an instance.
+class PlaneSums {
+ public:
+  // `bulk` is a window that holds at least the middle of the sample.
+  PlaneSums(const Sample& sample, const double* scales, const Interval* bulk);
+
+  // One mesh over the bulk serves the bandwidths from this up. Finer ones cost more passes.
+  double step() const { return std::max(step(0), step(1)); }
+  // The squared norm of the derivative of these orders, smoothed by these variances in all.
+  double roughness(std::array<size_t, 2> orders, std::array<double, 2> variances);
+
+ private:
+  static constexpr size_t kSize = 256;
+
+  double step(size_t axis) const { return length_[axis] / kSize; }
+  Buffer<double> power_spectrum() const;
+  double from_spectrum(std::array<size_t, 2> orders, std::array<double, 2> variances) const;
+  double from_tori(std::array<size_t, 2> orders, std::array<double, 2> variances);
+
+  const Sample& sample_;
+  const double* scales_;
+  const Interval* bulk_;
+  double length_[2];
+  std::optional<Buffer<double>> power_;                    // empty if the bulk leaves out too much
+  std::map<std::array<int, 2>, std::vector<Torus>> tori_;  // by their steps' exponents
+};
+
+}  // namespace parzen

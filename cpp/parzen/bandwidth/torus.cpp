@@ -1,0 +1,88 @@
+#include "parzen/bandwidth/torus.hpp"
+
+#include "parzen/data/fetch.hpp"
+#include "parzen/grid/fft.hpp"
+#include "parzen/support/parallel.hpp"
+
+namespace parzen {
+namespace {
+
+// Cell (x, y) goes to (x + twist y) mod kCells. As the sides have no common factor, a cycle of
+// that length is a torus with them, whose transform is far quicker.
+constexpr size_t kRows = 243, kColumns = 256, kCells = kRows * kColumns;
+// Cells that meet are over 240 apart. Ridges along an axis or a diagonal miss themselves too, as
+// twist / kCells and (twist +- 1) / kCells have continued fractions with small terms.
+constexpr size_t kTwists[] = {18517, 27481, 14569};
+
+size_t on_torus(size_t cell) { return cell % kRows * kColumns + cell % kColumns; }
+
+PARZEN_INLINE Vec wrapped(Vec whole) {
+  return xsimd::fnma(xsimd::floor((whole + 0.5) * (1.0 / kCells)), Vec(double(kCells)), whole);
+}
+
+// The last `twist` + 1 cells belong at the start.
+Buffer<double> wind(const Sample& sample, const double* origin, const double* steps, size_t twist) {
+  Buffer<double> cells(kCells + twist + 1, 0.0);
+  for (size_t at = 0; at < sample.size(); at += kBlock) {
+    const Rows block = Rows{sample.size()}.slice(at, kBlock);
+    double scratch[2][kBlock], weights[kBlock], places[kBlock], shares[4][kBlock];
+    const double* x[] = {fetch(sample.points, 0, block, scratch[0]),
+                         fetch(sample.points, 1, block, scratch[1])};
+    fetch_weights(sample.weights, block, weights);
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      Vec whole[2], fraction[2], weight = load(weights + i);
+      for (size_t j = 0; j < 2; ++j) {
+        const Vec t = (load(x[j] + i) - origin[j]) * (1 / steps[j]);
+        const Mask has_fraction = xsimd::abs(t) < Vec(0x1p48);  // wild outliers are left out
+        weight = where(has_fraction, weight);
+        whole[j] = where(has_fraction, xsimd::floor(t));
+        fraction[j] = where(has_fraction, t) - whole[j];
+      }
+      store(places + i, wrapped(wrapped(whole[0]) + wrapped(whole[1]) * double(twist)));
+      for (size_t k = 0; k < 4; ++k) {
+        store(shares[k] + i, weight * (k % 2 ? fraction[0] : 1.0 - fraction[0]) *
+                                 (k / 2 ? fraction[1] : 1.0 - fraction[1]));
+      }
+    }
+    for (size_t i = 0; i < block.count; ++i) {
+      double* to = &cells[size_t(std::int64_t(places[i]))];
+      for (size_t k = 0; k < 4; ++k) to[k % 2 + k / 2 * twist] += shares[k][i];
+    }
+    if (at % (1 << 18) == 0) checkpoint();
+  }
+  return cells;
+}
+
+}  // namespace
+
+Torus::Torus(const Sample& sample, const double* origin, const double* steps, size_t twist)
+    : pairs_(kLags * kLags, 0.0) {
+  const Buffer<double> cycle = wind(sample, origin, steps, kTwists[twist]);
+  Buffer<double> cells(kCells);
+  for (size_t i = 0; i < kCells; ++i) cells[on_torus(i)] = cycle[i];
+  for (size_t i = kCells; i < cycle.size(); ++i) cells[on_torus(i)] += cycle[i];
+  Spectrum spectrum = forward_fft(cells.data(), {kRows, kColumns});
+  const double per_weight = 1 / sample.total_weight;
+  for (auto& entry : spectrum) entry = std::norm(entry * per_weight);
+  inverse_fft(spectrum, {kRows, kColumns}, cells.data());
+  for (size_t dx = 0; dx < kLags; ++dx) {
+    for (size_t dy = 0; dy < kLags; ++dy) {
+      const size_t up = kCells + dy * kTwists[twist];
+      pairs_[dx * kLags + dy] =
+          (cells[on_torus(up + dx)] + cells[on_torus(up - dx)]) * (dx ? 2 : 1) * (dy ? 1 : 0.5);
+    }
+  }
+}
+
+double Torus::sum(const double* first, const double* second) const {
+  Vec total(0.0);
+  for (size_t dy = 0; dy < kLags; dy += kLanes) {
+    Vec column(0.0);
+    for (size_t dx = 0; dx < kLags; ++dx)
+      column = xsimd::fma(Vec(first[dx]), load(&pairs_[dx * kLags + dy]), column);
+    total = xsimd::fma(column, load(second + dy), total);
+  }
+  return xsimd::reduce_add(total);
+}
+
+}  // namespace parzen
