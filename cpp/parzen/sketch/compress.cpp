@@ -6,76 +6,13 @@
 
 #include <cstring>
 
+#include "parzen/sketch/halving.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
 
-constexpr int kSame = -100000;      // the depth of a cut between cells at one place
-constexpr int kFree = 100 * kSame;  // and its cost
-
-int exponent_of(double x) {
-  std::uint64_t bits;
-  std::memcpy(&bits, &x, sizeof bits);
-  return int(bits >> 52 & 0x7FF);
-}
-
-// log2 of the width of the least such interval that holds both, plus a constant.
-int level_between(double a, double b) {
-  if (a == b) return kSame;
-  std::uint64_t bits[2];
-  std::memcpy(bits, std::array{a, b}.data(), sizeof bits);
-  const std::uint64_t differing = bits[0] ^ bits[1];
-  if (differing >> 63) return 4000;
-  const int top = std::max(exponent_of(a), exponent_of(b));
-  return differing >> 52 ? top : top - 52 + exponent_of(double(std::int64_t(differing))) - 1023;
-}
-
-// The order in which halving the widest axis meets the cells, with each axis in its own scale.
-template <size_t Dim>
-class Halving {
- public:
-  Halving(const Cell<Dim>* held, size_t count, const Cells<Dim>& fresh) {
-    for (size_t j = 0; Dim > 1 && j < Dim; ++j) {
-      std::vector<double> values(256);
-      for (size_t k = 0; k < values.size(); ++k) {
-        const size_t at = probe_row(k, count + fresh.size());
-        values[k] = (at < count ? held[at] : fresh[at - count]).mean[j];
-      }
-      scales_[j] = std::ilogb(binary_scale(Probes(std::move(values))));
-    }
-  }
-
-  // The depth of the cut between two cells, higher for wider boxes, and the axis that it cuts.
-  std::pair<int, size_t> cut(const Cell<Dim>& a, const Cell<Dim>& b) const {
-    std::pair<int, size_t> top{kSame, 0};
-    for (size_t j = 0; j < Dim; ++j) {
-      const int level = level_between(a.mean[j], b.mean[j]);
-      if (level != kSame) top = std::max(top, {(level - scales_[j]) * int(Dim) + int(j), j});
-    }
-    return top;
-  }
-  bool operator()(const Cell<Dim>& a, const Cell<Dim>& b) const {
-    const size_t axis = Dim == 1 ? 0 : cut(a, b).second;
-    return a.mean[axis] < b.mean[axis];
-  }
-
- private:
-  int scales_[Dim] = {};
-};
-
-// The list is a few sorted runs, and perhaps some loose points.
-template <size_t Dim>
-void sort_runs(Cell<Dim>* first, Cell<Dim>* last, const Halving<Dim>& order) {
-  const auto run_end = std::is_sorted_until(first, last, order);
-  if (run_end == last) return;
-  if (last - first < 1024) return std::sort(first, last, order);
-  if (last - first > 1 << 15) checkpoint();
-  const auto middle = run_end - first > (last - first) / 16 ? run_end : first + (last - first) / 2;
-  if (middle != run_end) sort_runs(first, middle, order);
-  sort_runs(middle, last, order);
-  std::inplace_merge(first, middle, last, order);
-}
+constexpr int kFree = 100 * kSame;  // the cost of a cut between cells at one place
 
 template <size_t Dim>
 using Line = Buffer<const Cell<Dim>*>;
@@ -190,7 +127,7 @@ Compressed<Dim> compress(const Cell<Dim>* held, size_t count, Cells<Dim> fresh, 
   const Halving<Dim> order(held, count, fresh);
   const Cell<Dim>* unsorted = std::is_sorted_until(held, held + count, order);
   fresh.insert(fresh.begin(), unsorted, held + count);
-  sort_runs(fresh.data(), fresh.data() + fresh.size(), order);
+  order.sort(fresh);
   const Line<Dim> line = lined_up(held, size_t(unsorted - held), fresh.data(), fresh.size(), order);
   const Buffer<int> costs = cut_costs(line, order, capacity);
   const int threshold = threshold_for(costs, capacity);

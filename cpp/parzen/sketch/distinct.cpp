@@ -1,3 +1,4 @@
+#include "parzen/data/fetch.hpp"
 #include "parzen/data/numbering.hpp"
 #include "parzen/sketch/chunk.hpp"
 #include "parzen/support/parallel.hpp"
@@ -19,16 +20,44 @@ PARZEN_INLINE auto key(const Chunk& chunk, size_t row) {
   }
 }
 
-// If the distinct points fitted, these probes would repeat a point 100 times or more on average.
+// A Bloom filter: a set that may wrongly claim a point, a few times in 100,000.
 template <size_t Dim>
-bool surely_too_many(const Chunk& chunk, size_t most) {
-  const auto probes = size_t(std::sqrt(200 * double(most)));
-  const size_t n = chunk.sample.size();
-  if (n < 2 * most + probes) return false;
-  Numbers<Dim> numbers(probes);
-  for (size_t k = 0; k < probes; ++k) numbers(key<Dim>(chunk, probe_row(k, n)), [] {});
-  return probes - numbers.keys().size() < 25;
-}
+class Filter {
+ public:
+  Filter(const Chunk& chunk, size_t points)
+      : chunk_(chunk), bits_(std::ilogb(double(points + 64))), words_(size_t{1} << bits_, 0) {}
+
+  // Returns which of at most 64 rows were in it already, as bits.
+  template <bool Adds>
+  std::uint64_t look_up(Rows block) {
+    alignas(64) std::uint64_t places[kBlock], marks[kBlock];
+    double scratch[Dim][kBlock];
+    const double* x[Dim];
+    for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      Bits hash(0), mark(0);
+      for (size_t j = 0; j <= Dim; ++j) {
+        if (j < Dim) hash ^= bits_of(load(x[j] + i) + 0.0);  // -0 is 0
+        hash = (hash ^ hash >> 32) * Bits(0x9E3779B97F4A7C15u);
+      }
+      for (int k = 1; k <= 5; ++k) mark |= Bits(1) << (hash >> 6 * k & Bits(63));
+      mark.store_aligned(marks + i);
+      (hash >> (64 - bits_)).store_aligned(places + i);
+    }
+    std::uint64_t found = 0, *words = words_.data();
+    for (size_t i = 0; i < block.count; ++i) {
+      const std::uint64_t word = words[places[i]], marked = word | marks[i];
+      if (marked == word) found |= std::uint64_t{1} << i;
+      if (Adds) words[places[i]] = marked;
+    }
+    return found;
+  }
+
+ private:
+  const Chunk& chunk_;
+  const int bits_;
+  Buffer<std::uint64_t> words_;
+};
 
 // Whether none of some rows spread over the chunk repeats another.
 template <size_t Dim>
@@ -41,12 +70,13 @@ bool seems_distinct(const Chunk& chunk) {
 
 // Stops once there are over `most`.
 template <size_t Dim>
-Cells<Dim> tally(const Chunk& chunk, size_t begin, size_t end, size_t most) {
+Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
   Numbers<Dim> numbers;
   Cells<Dim> cells;
   std::vector<RowIndex> copies;  // of plain rows
-  for (size_t at = begin; at < end && cells.size() <= most; at += 1 << 12) {
-    for (size_t row = at, stop = std::min(end, at + (1 << 12)); row < stop; ++row) {
+  for (size_t at = 0; at < rows.count && cells.size() <= most; at += 1 << 12) {
+    for (size_t i = at, stop = std::min(rows.count, at + (1 << 12)); i < stop; ++i) {
+      const size_t row = rows[i];
       const RowIndex number = numbers(key<Dim>(chunk, row), [&] {
         cells.push_back(chunk.point<Dim>(row));
         cells.back().count = cells.back().weight = 0;
@@ -67,21 +97,53 @@ Cells<Dim> tally(const Chunk& chunk, size_t begin, size_t end, size_t most) {
   return cells;
 }
 
+// For a chunk in which only these rows may repeat an earlier one.
+template <size_t Dim>
+Cells<Dim> tally_few(const Chunk& chunk, Rows repeats) {
+  Filter<Dim> repeated(chunk, 4 * repeats.count);
+  for (size_t at = 0; at < repeats.count; at += kBlock)
+    repeated.template look_up<true>(repeats.slice(at, kBlock));
+  const size_t n = chunk.sample.size();
+  Cells<Dim> cells(n);
+  Cell<Dim>* end = cells.data();
+  Buffer<RowIndex> tied;
+  for (size_t at = 0; at < n; at += kBlock) {
+    const Rows block = Rows{n}.slice(at, kBlock);
+    const std::uint64_t found = repeated.template look_up<false>(block);
+    for_each_set_bit(found, block.count, [&](size_t i) { tied.push_back(RowIndex(at + i)); });
+    for_each_set_bit(~found, block.count, [&](size_t i) { *end++ = chunk.point<Dim>(at + i); });
+  }
+  const Cells<Dim> ties = tally<Dim>(chunk, Rows::of(tied), n);
+  cells.resize(size_t(std::copy(ties.begin(), ties.end(), end) - cells.data()));
+  return cells;
+}
+
 }  // namespace
 
 template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
-  if (surely_too_many<Dim>(chunk, most)) return std::nullopt;
   const size_t n = chunk.sample.size();
   if (n <= most && seems_distinct<Dim>(chunk)) {
     Cells<Dim> cells(n);
     for (size_t row = 0; row < n; ++row) cells[row] = chunk.point<Dim>(row);
     return cells;
   }
+  // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.
+  Filter<Dim> seen(chunk, std::min(n, most));
+  Buffer<RowIndex> repeats;
+  size_t at = 0;
+  for (; at < n && repeats.size() < 256 + at / 4; at += kBlock) {
+    const Rows block = Rows{n}.slice(at, kBlock);
+    for_each_set_bit(seen.template look_up<true>(block), block.count,
+                     [&](size_t i) { repeats.push_back(RowIndex(at + i)); });
+    if (at + block.count - repeats.size() > most) return std::nullopt;
+  }
+  if (at >= n) return tally_few<Dim>(chunk, Rows::of(repeats));
+
   const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {
-    parts[part] = tally<Dim>(chunk, cut.begin(part), cut.end(part), most);
+    parts[part] = tally<Dim>(chunk, Rows{n}.slice(cut.begin(part), cut.part_size), most);
   });
   for (size_t part = 0; part < parts.size(); ++part) {
     if (parts[part].size() > most) return std::nullopt;

@@ -31,9 +31,10 @@ Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
     fresh = std::move(*distinct), rows = {};
     drop_weightless(fresh, 0);
   }
-  fresh.reserve(std::min(rows.count, sketch.capacity));
+  const size_t room = std::min(rows.count, (Dim == 3 ? 2 : 1) * sketch.capacity);
+  fresh.reserve(room);
   const auto limit_memory = [&] {
-    if (fresh.size() >= 2 * sketch.capacity) compress_into(sketch, fresh);
+    if (fresh.size() >= 2 * sketch.capacity) compress_into(sketch, fresh), fresh.reserve(room);
   };
   Buffer<RowIndex> left;
   if constexpr (Dim < 3) {  // an even mesh is too coarse in 3-D
@@ -53,6 +54,7 @@ Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
   }
   const size_t size = sketch.cells.rows + fresh.size();
   if (size > sketch.capacity) return compress_into(sketch, fresh), sketch;
+  if (!sketch.cells.rows) return set_cells(sketch, std::move(fresh)), sketch;
   Cells<Dim> all(size);
   std::copy(fresh.begin(), fresh.end(),
             std::copy_n(cells_in<Dim>(sketch.cells), sketch.cells.rows, all.data()));

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "parzen/support/buffer.hpp"
-#include "parzen/support/table.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 
@@ -26,6 +26,7 @@ void radix_sort(Buffer<Item>& items, const Key& key) {
     const auto digit = [&](const Item& item) {
       return (std::uint64_t(key(item)) - std::uint64_t(low)) >> shift & ((1u << width) - 1);
     };
+    if (items.size() > 1 << 18) checkpoint();
     RowIndex starts[(1 << 11) + 1];
     std::fill_n(starts, (1 << width) + 1, 0);
     for (const Item& item : items) ++starts[digit(item) + 1];
