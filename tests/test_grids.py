@@ -125,16 +125,25 @@ def test_forced_methods_with_every_option_in_2d(kernel, norm, method):
 
 @pytest.mark.parametrize("boundary", [None, "reflect", "periodic", "truncate"])
 @pytest.mark.parametrize("order", [np.asarray, np.sort])
-@pytest.mark.parametrize("kernel", ["box", "exponential", "triangle", "tricube", "gaussian"])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_large_samples_with_ties_on_the_kernels_edges(kernel, order, boundary):
     rng = np.random.default_rng(0)
     x = order(np.r_[rng.integers(0, 101, 50_000) / 100, rng.beta(2, 5, 50_001)])
     options = {"bounds": (0, 1), "boundary": boundary} if boundary else {}
-    for h, weights in ((0.07, None), (0.003, None), (0.4, rng.random(len(x)))):
+    for h, weights in ((0.07, None), (0.003, None), (3e-4, None), (0.4, rng.random(len(x)))):
         kde = KDE(x, h, kernel=kernel, weights=weights, **options)
         for limits, tol in (((0, 1), 1e-4), ((0.3, 0.55), 1e-7), ((-0.5, 1.5), 1e-4)):
             grid = kde.grid(201, limits=limits, tol=tol)
             assert_within(grid, kde.pdf(grid.axes[0]), tol)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("shape", ["cauchy", "lognormal"])
+def test_nodes_farther_apart_than_the_kernel_reaches(shape, kernel):
+    x, weights = make(shape, 20_001), np.random.default_rng(0).random(20_001)
+    for h, limits in ((0.1, (-4000, 4000)), (0.01, (-1, 900)), (0.4, (0, 100))):
+        grid = KDE(x, h, kernel=kernel, weights=weights).grid(101, limits=limits, tol=1e-7)
+        assert_within(grid, Brute(x, h, kernel, weights=weights).pdf(grid.axes[0]), 1e-7)
 
 
 def test_an_outlier_spoils_no_window():

@@ -24,6 +24,8 @@ constexpr double kTap = 0.035 * kNarrowness, kReadNode = 1.2;
 constexpr double kWeight = 0.6 * kNarrowness;
 // What any convolution costs, however small.
 constexpr double kConvolution = 3000;
+// Over ties and tight clusters, a kernel with a corner often needs a second, finer lattice.
+constexpr double kRiskOfTies = 1.8;
 
 // Stamping: each point, and each row of nodes that it reaches.
 constexpr double kStampPoint = 6, kStampRow = 0.3;
@@ -33,8 +35,8 @@ constexpr double kStampNode[] = {1.5, 0.6};
 // And more for the exponential kernel or its cusp, which wait for a square root.
 constexpr double kStampRoot = 2.5;
 
-// Running sums: each point, and each node.
-constexpr double kRunningPoint = 1.4, kRunningNode = 10;
+// Sweeping: each point, each term that it adds, and each node.
+constexpr double kSweepPoint = 0.2 * kNarrowness, kSweepTerm = 0.3, kSweepNode = 10;
 
 // Sums at each node: per point, per node, and the most that a node's pairs can cost in 1-D and 2-D.
 constexpr double kSumsPoint = 30, kSumsNode = 60, kSumsNodeAtMost[] = {250, 4000}, kSumsCall = 4e4;

@@ -26,6 +26,7 @@ class FilteredLine final : public GridFiller {
             lattice_.cells() * costs::lattice_cell(lattice_.cells()) +
             2 * nodes * (costs::kReadNode + std::min(taps, lattice_.cells()) * costs::kTap) +
             4 * job.weight_rows(0, lattice_.step[0]) * taps * costs::kWeight;
+    cost_ *= costs::kRiskOfTies;
   }
 
   double cost() const override { return cost_; }

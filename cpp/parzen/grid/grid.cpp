@@ -45,11 +45,13 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
     consider(stamping(job));
     if (mixture.sharpness) return best;  // a convolution for each of hundreds of levels never pays
     const Profile profile = mixture.kernel.profile;
-    if (job.dim() == 1 && profile != Profile::kGaussian) {
-      const bool runs = profile == Profile::kBox || profile == Profile::kExponential;
-      if (runs && !job.axes[0].slopes) consider(running_sums(job));
-      if (profile != Profile::kBox) consider(filtered_line(job));
-    }
+    if (job.dim() == 1 && profile != Profile::kGaussian && profile != Profile::kBox)
+      consider(filtered_line(job));
+    // Looking at the nodes' spacing would itself cost a small Gaussian grid too much.
+    const bool may_sweep =
+        job.dim() == 1 && !job.axes[0].slopes &&
+        (profile != Profile::kGaussian || job.node_spacing(0) > 2 * job.reach * mixture.scale(0));
+    if (may_sweep && limit > costs::kSweepNode * double(job.nodes())) consider(sweeping(job));
   }
   if (blends(mixture) && method != GridMethod::kDirect && limit > 30 * costs::kConvolution)
     consider(blended_convolution(job));

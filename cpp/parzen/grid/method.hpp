@@ -24,8 +24,8 @@ std::unique_ptr<GridFiller> gaussian_convolution(const GridJob& job, bool by_fft
 std::unique_ptr<GridFiller> sampled_convolution(const GridJob& job, bool by_fft);
 // The same in 1-D with one bandwidth, but convolving at the nodes only.
 std::unique_ptr<GridFiller> filtered_line(const GridJob& job);
-// For the 1-D box and exponential kernels with one bandwidth, on an axis that is not transformed.
-std::unique_ptr<GridFiller> running_sums(const GridJob& job);
+// With one bandwidth, on a 1-D axis that is not transformed: see sweeps.hpp.
+std::unique_ptr<GridFiller> sweeping(const GridJob& job);
 // Adds each point's kernel to the nodes within its reach, with no lattice and so no binning error.
 std::unique_ptr<GridFiller> stamping(const GridJob& job);
 // For the exponential kernel with norm 2 and one bandwidth: the sum of the two parts below.

@@ -21,10 +21,9 @@ struct Chunk {
   }
 
   template <size_t Dim>
-  Cell<Dim> point(size_t row) const {
-    Cell<Dim> cell{count(row), sample.weight(row) * scale, {}, {}, {}};
+  PARZEN_INLINE void put(size_t row, Cell<Dim>& cell) const {
+    cell = {count(row), sample.weight(row) * scale, {}, {}, {}};
     for (size_t j = 0; j < Dim; ++j) cell.mean[j] = position(row, j);
-    return cell;
   }
 };
 

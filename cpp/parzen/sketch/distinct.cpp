@@ -20,6 +20,14 @@ PARZEN_INLINE auto key(const Chunk& chunk, size_t row) {
   }
 }
 
+// Words with up to three bits set.
+constexpr auto kMarks = [] {
+  std::array<std::uint64_t, 512> marks{};
+  for (size_t k = 0; k < 3 * marks.size(); ++k)
+    marks[k / 3] |= std::uint64_t{1} << probe_row(k, 64);
+  return marks;
+}();
+
 // A Bloom filter: a set that may wrongly claim a point, a few times in 100,000.
 template <size_t Dim>
 class Filter {
@@ -30,25 +38,26 @@ class Filter {
   // Returns which of at most 64 rows were in it already, as bits.
   template <bool Adds>
   std::uint64_t look_up(Rows block) {
-    alignas(64) std::uint64_t places[kBlock], marks[kBlock];
+    alignas(64) std::uint64_t hashes[kBlock];
     double scratch[Dim][kBlock];
     const double* x[Dim];
     for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
     for (size_t i = 0; i < block.count; i += kLanes) {
-      Bits hash(0), mark(0);
+      Bits hash(0);
       for (size_t j = 0; j <= Dim; ++j) {
         if (j < Dim) hash ^= bits_of(load(x[j] + i) + 0.0);  // -0 is 0
         hash = (hash ^ hash >> 32) * Bits(0x9E3779B97F4A7C15u);
       }
-      for (int k = 1; k <= 5; ++k) mark |= Bits(1) << (hash >> 6 * k & Bits(63));
-      mark.store_aligned(marks + i);
-      (hash >> (64 - bits_)).store_aligned(places + i);
+      hash.store_aligned(hashes + i);
     }
     std::uint64_t found = 0, *words = words_.data();
+    const int shift = 64 - bits_;
     for (size_t i = 0; i < block.count; ++i) {
-      const std::uint64_t word = words[places[i]], marked = word | marks[i];
+      std::uint64_t& word = words[hashes[i] >> shift];
+      const std::uint64_t marked =
+          word | kMarks[hashes[i] >> 16 & 511] | kMarks[hashes[i] >> 25 & 511];
       if (marked == word) found |= std::uint64_t{1} << i;
-      if (Adds) words[places[i]] = marked;
+      if (Adds) word = marked;
     }
     return found;
   }
@@ -78,7 +87,7 @@ Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
     for (size_t i = at, stop = std::min(rows.count, at + (1 << 12)); i < stop; ++i) {
       const size_t row = rows[i];
       const RowIndex number = numbers(key<Dim>(chunk, row), [&] {
-        cells.push_back(chunk.point<Dim>(row));
+        chunk.put(row, cells.emplace_back());
         cells.back().count = cells.back().weight = 0;
         copies.push_back(0);
       });
@@ -111,7 +120,7 @@ Cells<Dim> tally_few(const Chunk& chunk, Rows repeats) {
     const Rows block = Rows{n}.slice(at, kBlock);
     const std::uint64_t found = repeated.template look_up<false>(block);
     for_each_set_bit(found, block.count, [&](size_t i) { tied.push_back(RowIndex(at + i)); });
-    for_each_set_bit(~found, block.count, [&](size_t i) { *end++ = chunk.point<Dim>(at + i); });
+    for_each_set_bit(~found, block.count, [&](size_t i) { chunk.put(at + i, *end++); });
   }
   const Cells<Dim> ties = tally<Dim>(chunk, Rows::of(tied), n);
   cells.resize(size_t(std::copy(ties.begin(), ties.end(), end) - cells.data()));
@@ -125,7 +134,7 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   const size_t n = chunk.sample.size();
   if (n <= most && seems_distinct<Dim>(chunk)) {
     Cells<Dim> cells(n);
-    for (size_t row = 0; row < n; ++row) cells[row] = chunk.point<Dim>(row);
+    for (size_t row = 0; row < n; ++row) chunk.put(row, cells[row]);
     return cells;
   }
   // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.

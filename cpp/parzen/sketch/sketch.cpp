@@ -49,7 +49,8 @@ Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
     }
   }
   for (size_t i = 0; i < rows.count; ++i) {
-    if (const Cell<Dim> cell = chunk.point<Dim>(rows[i]); cell.weight > 0) fresh.push_back(cell);
+    chunk.put(rows[i], fresh.emplace_back());
+    if (!(fresh.back().weight > 0)) fresh.pop_back();
     limit_memory();
   }
   const size_t size = sketch.cells.rows + fresh.size();
