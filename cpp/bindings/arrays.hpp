@@ -42,8 +42,9 @@ inline Matrix matrix_of(const py::array& array) {
   const Table table = table_of(array);
   Matrix matrix(table.rows);
   if (table.dim != table.rows) throw py::value_error("expected a square matrix");
-  for (size_t i = 0; i < matrix.entries.size(); ++i)
-    matrix.entries[i] = table(i / table.dim, i % table.dim);
+  for (size_t i = 0; i < table.rows; ++i) {
+    for (size_t j = 0; j < table.dim; ++j) matrix(i, j) = table(i, j);
+  }
   return matrix;
 }
 

@@ -31,6 +31,10 @@ void bind_support(py::module_& module) {
     const auto root = without_gil([&] { return cholesky(matrix); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
+  module.def("times_transpose", [](const py::array& root) {
+    const Matrix matrix = matrix_of(root);
+    return array_of(without_gil([&] { return matrix * transposed(matrix); }));
+  });
   py::class_<OwnedSample>(module, "Sample")
       .def(py::init(&make_sample))
       .def_readonly("points", &OwnedSample::points)

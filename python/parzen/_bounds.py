@@ -169,10 +169,12 @@ class Bounds(tuple[Axis, ...]):
 
     def having(self, boundary: str) -> list[int]:
         """The axes with this boundary."""
+        if self.count(_OPEN) == len(self):
+            return []
         return [j for j, axis in enumerate(self) if axis.boundary == boundary]
 
     def for_core(self) -> list[tuple[float, float, int]]:
-        """The bounds in working coordinates."""
+        """The bounds in working coordinates, or an empty list if there are none."""
         if self.count(_OPEN) == len(self):
             return []
         return [

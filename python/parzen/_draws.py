@@ -4,6 +4,7 @@ from __future__ import annotations  # so that numpy.random loads on first use
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,21 @@ def rows_at(weights: Floats, uniforms: Floats) -> NDArray[np.int64]:
     cumulative = np.cumsum(weights)
     cumulative /= cumulative[-1]
     return _core.choose_rows(cumulative, uniforms)
+
+
+def equal_rows_at(rows: int, uniforms: Floats) -> NDArray[np.int64]:
+    """`rows_at` for equal weights, without summing them unless their rounding could matter."""
+    places = uniforms * rows
+    if len(places) < rows and (abs(places - np.rint(places)) > rows * rows * 5e-16).all():
+        return places.astype(np.int64)
+    return rows_at(np.full(rows, 1 / rows), uniforms)
+
+
+def rows_of(points: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
+    """points[rows], along memory: `take` would first copy an array that is not in C order."""
+    if points.flags.f_contiguous:
+        return points.T.take(rows, axis=1).T
+    return points.take(rows, axis=0) if points.flags.c_contiguous else points[rows]
 
 
 def _by_rejection(propose: Callable[[int], Floats], size: int, acceptance: float) -> Floats:
@@ -93,10 +109,9 @@ def place(density: Density, rows: NDArray[np.int64], offsets: Floats) -> Floats:
     y = offsets * shape[0, 0] if density.d == 1 else offsets @ shape.T
     if density.factors is not None:
         y *= density.factors[rows, None]
-    for j, axis in enumerate(density.bounds):
-        y[:, j] += density.sample.points[:, j].take(rows)
-        if axis.boundary in ("reflect", "periodic"):
-            y[:, j] = axis.fold(y[:, j])
+    y += rows_of(density.sample.points, rows)
+    for j in density.bounds.having("reflect") + density.bounds.having("periodic"):
+        y[:, j] = density.bounds[j].fold(y[:, j])
     for j in density.bounds.having("truncate"):
         y = y[(y[:, j] >= density.bounds[j].low) & (y[:, j] <= density.bounds[j].high)]
     return y

@@ -21,7 +21,8 @@ def fit_density(
     rtol: float = 1e-10,
 ) -> Density:
     rtol, shape = checked_rtol(rtol), Kernel.checked(kernel, norm, sample.d)
-    axes = Bounds.checked(sample, bounds, boundary, default_boundary(bandwidth))
+    default = "reflect" if bounds is None else default_boundary(bandwidth)
+    axes = Bounds.checked(sample, bounds, boundary, default)
     working = sample if bounds is None else axes.working_sample(sample)
     root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
     density = Density(working, root, shape, axes, factors, rtol)

@@ -72,7 +72,7 @@ def _split_array(array: NDArray[Any], name: str) -> Split:
     if kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > EXACT_INTEGERS:
         low = array & 0x7FF
         return np.asarray(array - low, dtype=np.float64), np.asarray(low, dtype=np.float64)
-    return np.require(array, np.float64, "A"), None
+    return array.astype(FLOAT64, copy=not array.flags.aligned), None
 
 
 def untensored(values: Data) -> Data:
@@ -118,6 +118,8 @@ def is_plain_pandas(values: Data) -> bool:
 
 
 def split(values: Data, name: str) -> Split:
+    if type(values) is np.ndarray:
+        return _split_array(values, name)
     if is_plain_pandas(values):
         return np.require(values.to_numpy(), None, "A"), None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
@@ -202,7 +204,7 @@ def checked_size(size: int, estimates: int = 1) -> int:
 def checked_rtol(rtol: float) -> float:
     if not 0 <= rtol < 1:
         raise ValueError(f"rtol must be at least 0 and below 1, not {rtol!r}")
-    return max(float(rtol), 1e-16)
+    return float(rtol) if rtol > 1e-16 else 1e-16
 
 
 def warn(message: str) -> None:

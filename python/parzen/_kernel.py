@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from functools import lru_cache
 from typing import NamedTuple
 
 from . import _core
@@ -27,6 +28,8 @@ class Kernel(NamedTuple):
 
     @classmethod
     def checked(cls, name: str, norm: object, d: int) -> "Kernel":
+        if type(name) is str and type(norm) is int:
+            return _checked_once(name, norm, d)
         choose("kernel", name, NAMES)
         if isinstance(norm, str) and norm == "inf":
             norm = math.inf
@@ -48,3 +51,8 @@ class Kernel(NamedTuple):
             return 1.0
         own = _core.log_canonical_bandwidth(self.profile, self.norm, self.d)
         return math.exp(own - _core.log_canonical_bandwidth(0, 2.0, self.d))
+
+
+@lru_cache(256)
+def _checked_once(name: str, norm: int, d: int) -> Kernel:
+    return Kernel.checked(name, float(norm), d)

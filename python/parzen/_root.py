@@ -48,13 +48,13 @@ def bandwidth_of(root: Floats) -> float | Floats:
     """h in 1-D, and H otherwise."""
     if len(root) == 1:
         return float(root[0, 0])
-    scales = scales_of(root)
-    if scales.min() < 1.5e-154 or scales.max() > 1.3e154:
+    matrix = _core.times_transpose(root)
+    variances = matrix.diagonal().tolist()
+    if not (min(variances) > 2.25e-308 and max(variances) < 1.69e308):
         raise OverflowError(
-            f"the bandwidth matrix H does not fit a float64, since its scales are {scales}; "
-            "use KDE.scales, or rescale the data"
+            f"the bandwidth matrix H does not fit a float64, since its scales are "
+            f"{scales_of(root)}; use KDE.scales, or rescale the data"
         )
-    matrix: Floats = np.einsum("ik,jk->ij", root, root)
     return matrix
 
 

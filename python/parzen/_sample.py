@@ -110,6 +110,8 @@ class Sample:
                 f"data of shape {points.shape} has over {MAX_DIMENSIONS} dimensions, the limit; "
                 "if its columns are the points, transpose it"
             )
+        if copy and self.d == 1 and type(data) is np.ndarray and data.itemsize < 8:
+            copy = False  # converting it has made one
         self.n = self.input_rows
         self.effective_size = float(self.n)
         if weights is None and counts is None and nan_policy == "raise":

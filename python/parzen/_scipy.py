@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy._lib._util import check_random_state
 
 from . import _core
-from ._draws import rows_at
+from ._draws import equal_rows_at, rows_at, rows_of
 from ._inputs import FLOAT64, as_floats, check_count, mask_of, untensored
 from ._root import scales_of
 from ._sample import Sample
@@ -483,14 +483,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size, check)
         else:
             offsets = state.standard_normal((size, self.d)) @ root.T
-        rows = rows_at(
-            np.full(self.n, 1 / self.n) if weights is None else weights, state.random(size)
-        )
-        data = self._dataset  # take() would first copy one that is not in C order
-        centres = (
-            data.take(rows, axis=1) if data.flags.c_contiguous else data.T.take(rows, axis=0).T
-        )
-        draws: Floats = np.add(centres, offsets.T, order="C")
+        uniforms = state.random(size)
+        rows = equal_rows_at(self.n, uniforms) if weights is None else rows_at(weights, uniforms)
+        draws: Floats = np.add(rows_of(self._dataset.T, rows).T, offsets.T, order="C")
         return draws
 
     def marginal(self, dimensions: Data) -> "gaussian_kde":

@@ -27,9 +27,14 @@ PARZEN_INLINE void add_tile(const double* left, const double* right, size_t j, s
       }
     }
   }
+  Vec vectors[round_up(Side * Side, kLanes)];
+  double totals[std::size(vectors)];
+  for (size_t i = 0; i < std::size(vectors); ++i) vectors[i] = tile[i / Side % Side][i % Side];
+  for (size_t i = 0; i < std::size(vectors); i += kLanes)
+    store(totals + i, sums_across(vectors + i));
   for (size_t a = 0; a < Side && j + a < size; ++a) {
     for (size_t b = 0; b < Side && k + b < size; ++b)
-      sums[(j + a) * size + k + b].add(xsimd::reduce_add(tile[a][b]));
+      sums[(j + a) * size + k + b].add(totals[a * Side + b]);
   }
 }
 
@@ -38,7 +43,8 @@ template <size_t Side>
 Matrix product_means(const Sample& sample, const std::vector<double>& centre,
                      const std::vector<double>& unit) {
   const size_t n = sample.size(), d = sample.dim(), size = d + 1, columns = round_up(size, Side);
-  const Partition cut(n, std::max(kStretch, (1 << 17) / (d * d)), d > 256 ? 4 : 32);
+  const Partition cut(n, std::max(d > 128 ? kStretch : 4 * kStretch, (1 << 17) / (d * d)),
+                      d > 256 ? 4 : 32);
   std::vector<CompensatedSum<double>> sums(cut.parts() * size * size);
   parallel_workers(cut.parts(), 0.1 * double(n * size * size), [&](TaskQueue& tasks) {
     Buffer<double> y(columns * kColumn), weighted(sample.weights ? y.size() : 0);
@@ -70,7 +76,9 @@ Matrix product_means(const Sample& sample, const std::vector<double>& centre,
     }
   });
   Matrix means(size);
-  for (size_t i = 0; i < sums.size(); ++i) means.entries[i % (size * size)] += sums[i].total;
+  for (size_t at = 0; at < sums.size(); at += size * size) {
+    for (size_t i = 0; i < size * size; ++i) means.entries[i] += sums[at + i].total;
+  }
   for (double& mean : means.entries) mean /= sample.total_weight;
   return means;
 }

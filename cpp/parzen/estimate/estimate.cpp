@@ -40,14 +40,6 @@ void cap_folded_widths(Matrix& root, const Domain& domain) {
   }
 }
 
-Matrix transposed(const Matrix& matrix) {
-  Matrix result(matrix.dim);
-  for (size_t i = 0; i < matrix.dim; ++i) {
-    for (size_t j = 0; j < matrix.dim; ++j) result(j, i) = matrix(i, j);
-  }
-  return result;
-}
-
 }  // namespace
 
 Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {

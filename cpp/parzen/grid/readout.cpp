@@ -71,9 +71,7 @@ class Reader {
       for (size_t lane = 0; lane < kLanes; ++lane) {
         for (size_t k = common; k < wholes[lane]; k += kLanes) add(lane, k);
       }
-      transpose(sums);
-      for (size_t lane = 1; lane < kLanes; ++lane) sums[0] += sums[lane];
-      const auto totals = lanes_of(sums[0]);
+      const auto totals = lanes_of(sums_across(sums));
       for (size_t lane = 0; lane < count; ++lane)
         out[tap[lane].node] += totals[lane] * tap[lane].scale;
     }

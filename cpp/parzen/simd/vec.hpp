@@ -148,4 +148,13 @@ PARZEN_INLINE void transpose(Vec* rows) {
   }
 }
 
+// Lane i of the result is the sum of vectors[i]. Uses up the vectors.
+PARZEN_INLINE Vec sums_across(Vec* vectors) {
+  transpose(vectors);
+  for (size_t half = kLanes / 2; half > 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i) vectors[i] += vectors[i + half];
+  }
+  return vectors[0];
+}
+
 }  // namespace parzen

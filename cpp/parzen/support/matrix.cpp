@@ -30,24 +30,41 @@ std::optional<Matrix> cholesky_in(const Matrix& symmetric) {
   return lower;
 }
 
-template <class Real>
-Matrix invert_lower_in(const Matrix& lower) {
-  const size_t d = lower.dim;
-  std::vector<Real> inverse(d * d);
-  Matrix rounded(d);
-  for (size_t i = 0; i < d; ++i) {
-    Real* row = &inverse[i * d];
+Matrix invert_by_rows(const Matrix& lower) {
+  Matrix inverse(lower.dim);
+  for (size_t i = 0; i < lower.dim; ++i) {
+    double* row = &inverse(i, 0);
     row[i] = 1;
     for (size_t k = 0; k < i; ++k) {
-      const Real* done = &inverse[k * d];
-      const Real factor = lower(i, k);
-      if (factor == 0) continue;
-      for (size_t j = 0; j <= k; ++j) row[j] -= factor * done[j];
+      const double *done = &inverse(k, 0), factor = lower(i, k);
+      for (size_t j = 0; factor != 0 && j <= k; ++j) row[j] -= factor * done[j];
     }
-    for (size_t j = 0; j <= i; ++j) rounded(i, j) = static_cast<double>(row[j] /= lower(i, i));
+    for (size_t j = 0; j <= i; ++j) row[j] /= lower(i, i);
     if (i > kExtendedPrecisionLimit) checkpoint();
   }
-  return rounded;
+  return inverse;
+}
+
+// Long doubles are slow to load and store, so here sums stay in registers, four rows at a time.
+Matrix invert_extended(const Matrix& lower) {
+  const size_t d = lower.dim;
+  Matrix inverse(d);
+  long double column[kExtendedPrecisionLimit];
+  for (size_t j = 0; j < d; ++j) {
+    for (size_t first = j; first < d; first += 4) {
+      const double* rows[4];
+      for (size_t r = 0; r < 4; ++r) rows[r] = &lower.entries[std::min(first + r, d - 1) * d];
+      long double sums[4] = {first == j ? 1.0L : 0.0L};
+      for (size_t k = j; k < first; ++k) {
+        for (size_t r = 0; r < 4; ++r) sums[r] -= column[k] * rows[r][k];
+      }
+      for (size_t r = 0, i = first; r < 4 && i < d; ++r, ++i) {
+        for (size_t k = first; k < i; ++k) sums[r] -= column[k] * rows[r][k];
+        inverse(i, j) = static_cast<double>(column[i] = sums[r] / rows[r][i]);
+      }
+    }
+  }
+  return inverse;
 }
 
 }  // namespace
@@ -67,16 +84,28 @@ std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision) {
 
 Matrix invert_lower(const Matrix& lower, Precision precision) {
   return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit
-             ? invert_lower_in<long double>(lower)
-             : invert_lower_in<double>(lower);
+             ? invert_extended(lower)
+             : invert_by_rows(lower);
+}
+
+Matrix transposed(const Matrix& matrix) {
+  Matrix result(matrix.dim);
+  for (size_t i = 0; i < matrix.dim; ++i) {
+    for (size_t j = 0; j < matrix.dim; ++j) result(j, i) = matrix(i, j);
+  }
+  return result;
 }
 
 Matrix operator*(const Matrix& left, const Matrix& right) {
-  Matrix product(left.dim);
-  for (size_t i = 0; i < left.dim; ++i) {
-    for (size_t k = 0; k < left.dim; ++k) {
-      for (size_t j = 0; j < left.dim; ++j) product(i, j) += left(i, k) * right(k, j);
+  const size_t d = left.dim;
+  Matrix product(d);
+  for (size_t i = 0; i < d; ++i) {
+    for (size_t k = 0; k < d; ++k) {
+      const double factor = left(i, k), *from = &right.entries[k * d];
+      double* to = &product(i, 0);
+      for (size_t j = 0; factor != 0 && j < d; ++j) to[j] += factor * from[j];
     }
+    if (i > kExtendedPrecisionLimit) checkpoint();
   }
   return product;
 }

@@ -25,6 +25,7 @@ enum class Precision { kDouble, kExtended };
 std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision = Precision::kExtended);
 // The inverse of the lower triangle.
 Matrix invert_lower(const Matrix& lower, Precision precision = Precision::kExtended);
+Matrix transposed(const Matrix& matrix);
 Matrix operator*(const Matrix& left, const Matrix& right);
 
 }  // namespace parzen

@@ -4,6 +4,7 @@
 #include "parzen/simd/chebyshev.hpp"
 #include "parzen/sum/expansion/product.hpp"
 #include "parzen/support/parallel.hpp"
+#include "parzen/support/radix_sort.hpp"
 
 namespace parzen {
 namespace {
@@ -33,17 +34,18 @@ class LineMoments {
       fetch_weights(mixture.sample.weights, block, weights);
       const size_t padded = round_up(block.count, kLanes);
       make_room(padded);
-      RowIndex cells[kBlock];
-      numbers_.number_all(located.cell[0], padded, cells);
       std::int16_t* pending = pending_.data();
-      for (size_t i = 0; i < padded; ++i) {
-        if (++pending[cells[i]] == 0) settle(cells[i]);
-      }
       double* recent = recent_.data();
       for (size_t i = 0; i < padded; i += kLanes) {
+        // In one loop, the integer work overlaps the arithmetic.
+        RowIndex cells[kLanes];
+        numbers_.number_all(located.cell[0] + i, kLanes, cells);
+        for (const RowIndex cell : cells) {
+          if (++pending[cell] == 0) settle(cell);
+        }
         for_each_point_basis<Order>(load(located.place[0] + i), load(weights + i),
                                     [&](size_t lane, size_t k, Vec terms) {
-                                      double* to = recent + cells[i + lane] * Order + k;
+                                      double* to = recent + cells[lane] * Order + k;
                                       store(to, load(to) + terms);
                                     });
       }
@@ -62,11 +64,10 @@ class LineMoments {
   }
 
   void write(CellLayer& layer) const {
-    std::vector<std::pair<std::int64_t, RowIndex>> cells;
+    Buffer<std::pair<std::int64_t, RowIndex>> cells;
     cells.reserve(numbers_.keys().size());
     for (const std::int64_t key : numbers_.keys()) cells.emplace_back(key, RowIndex(cells.size()));
-    const auto by_key = [](const auto& a, const auto& b) { return a.first < b.first; };
-    if (!std::is_sorted(cells.begin(), cells.end())) std::sort(cells.begin(), cells.end(), by_key);
+    radix_sort(cells, [](const auto& cell) { return cell.first; });
     layer.coefficients.resize(cells.size() * Order);
     layer.keys.reserve(cells.size());
     for (const auto& [key, cell] : cells) {
