@@ -5,7 +5,7 @@ import pytest
 from oracle import assert_close
 from parzen import KDE
 from samples import correlated, make, random_options
-from scipy import integrate, optimize
+from scipy import integrate, ndimage, optimize, stats
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -101,6 +101,26 @@ def test_regions_in_several_dimensions_hold_their_mass(d, options):
     f = kde.grid(size, limits=(low + step / 2, high - step / 2), tol=1e-6).density
     for mass in (0.5, 0.9):
         assert f[f >= kde.hdr(mass).level].sum() * step**d == pytest.approx(mass, rel=1e-3)
+
+
+@pytest.mark.parametrize("mass", [0.01, 0.3, 0.5, 0.95, 0.999])
+@pytest.mark.parametrize(("d", "scale"), [(2, 1), (2, 1e-100), (3, 1), (3, 1e50)])
+def test_the_region_of_one_gaussian_is_an_ellipsoid(d, scale, mass):
+    kde = KDE(np.ones((1, d)) * scale, correlated(d, np.random.default_rng(0)) * scale**2)
+    squared_radius = 2 * (kde.logpdf(np.ones(d) * scale) - np.log(kde.hdr(mass).level))
+    assert stats.chi2(d).cdf(squared_radius) == pytest.approx(mass, rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["normal", "uniform"])
+def test_modes_of_a_large_sample_include_all_that_a_grid_shows(shape):
+    kde = KDE(make(shape, 20_000, 2), 0.1 if shape == "normal" else 0.015)
+    grid, found = kde.grid(1200, tol=1e-10), kde.modes()
+    f = grid.density
+    rows, columns = np.nonzero((f == ndimage.maximum_filter(f, 9)) & (f > 1e-6 * f.max()))
+    peaks = np.c_[grid.axes[0][rows], grid.axes[1][columns]]
+    distances = np.linalg.norm(peaks[:, None] - found, axis=-1).min(axis=1)
+    assert len(peaks) > 50
+    assert distances.max() < 0.3 * kde.scales[0]
 
 
 def test_a_whole_region():

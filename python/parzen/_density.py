@@ -9,7 +9,7 @@ from . import _core
 from ._bounds import Axis, Bounds
 from ._inputs import check_count
 from ._kernel import Kernel
-from ._root import symmetric_rotation
+from ._root import scales_of, symmetric_rotation
 from ._sample import Sample
 from ._types import DENSITY, GRADIENT, LOG_DENSITY, ROUTES, Floats
 
@@ -59,6 +59,14 @@ class Density:
 
     def replace(self, **changes: Any) -> "Density":
         return Density(**self._arguments() | changes)
+
+    def bandwidth_units(self) -> Floats:
+        """Powers of two for each axis, in which no density or gradient overflows."""
+        units: Floats = np.exp2(np.round(np.log2(scales_of(self.root))))
+        if self.rotation is not None:  # the symmetric root follows only a common factor
+            units[:] = 1 if self.transformed else units.max()
+        units[self.transformed] = 1
+        return units
 
     def rescaled(self, factors: Floats) -> "Density":
         """The estimate of the data times a factor for each axis, which is 1 if transformed."""

@@ -136,21 +136,25 @@ def _by_sums(density: Density, axes: list[Floats], tol: float) -> Floats:
     return values
 
 
+def values_on(density: Density, axes: list[Floats], tol: float, method: str = "auto") -> Floats:
+    """The density at even nodes, which are relative to the sample's origin."""
+    working = axes.copy()
+    slopes: list[Floats | None] = [None] * density.d
+    for j in density.transformed:
+        working[j], slopes[j] = _core.to_line(axes[j], *density.bounds[j][:2], False)
+    values = _core.grid(density.core, working, slopes, tol, choose("method", method, _METHODS))
+    return _by_sums(density, axes, tol) if values is None else values
+
+
 def make_grid(density: Density, size: Data, limits: Data, tol: float, method: str) -> Grid:
     d, origin = density.d, density.sample.origin
     if d > 4:
         raise ValueError(
             f"grids have at most 4 dimensions, not {d}; use marginal, or pdf at points"
         )
-    code, tol = choose("method", method, _METHODS), checked_tol(tol)
+    tol = checked_tol(tol)
     sizes = None if size is None else checked_sizes(size, d)
     window = checked_limits(limits, d, origin, lambda: default_limits(density))
     shown, axes = axes_for(window, sizes or default_sizes(density, window), origin)
-    working = axes.copy()
-    slopes: list[Floats | None] = [None] * d
-    for j in density.transformed:
-        working[j], slopes[j] = _core.to_line(axes[j], *density.bounds[j][:2], False)
-    values = _core.grid(density.core, working, slopes, tol, code)
-    if values is None:
-        values = _by_sums(density, axes, tol)
+    values = values_on(density, axes, tol, method)
     return Grid(tuple(shown), values, partial(_mass_in, density, window))

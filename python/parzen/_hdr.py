@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 
 from . import _landscape
 from ._density import Density
-from ._draws import directions, draw, place, rows_at
-from ._types import LOG_DENSITY, Data, Floats
+from ._levels import log_level_of
+from ._types import Data, Floats
 
 if TYPE_CHECKING:
     from ._kde import KDE
 
-_DRAWS = 1 << 20
-_GOLDEN = (math.sqrt(5) - 1) / 2
 # Points on a plateau at the level are inside, though their densities differ by rounding.
 _SLACK = 1e-9
 
@@ -105,43 +103,10 @@ class _LevelSets:
         return -math.inf
 
 
-def _log_level_from_draws(density: Density, mass: float) -> float:
-    """The quantile of the density at draws from it.
-
-    The draws are stratified by the row's own density and by the offset's radius, which between them
-    explain most of the variance.
-    """
-    d, kernel, sample = density.d, density.kernel, density.sample
-    order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
-    radii = np.linspace(
-        0, density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8), 1 << 14
-    )
-    middles = (radii[1:] + radii[:-1]) / 2
-    profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
-    shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
-    within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
-
-    rng, logs = np.random.default_rng(0), []
-    wanted = 4 * _DRAWS if d <= 3 else _DRAWS // 8
-    count = min(wanted, _DRAWS, 4 * _DRAWS // d)  # at a time
-    if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
-        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
-    while sum(map(len, logs)) < wanted:
-        shares = (np.arange(count) + rng.random()) / count
-        weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
-        radius = np.interp(
-            (np.arange(count) * _GOLDEN + rng.random()) % 1 * within[-1], within, radii
-        )
-        offsets = directions(kernel, rng, count) * radius[:, None]
-        y = place(density, order[rows_at(weights, shares)], offsets)
-        logs.append(density.logpdf(density.bounds.from_working(y)))
-    return float(np.quantile(np.concatenate(logs), 1 - mass, method="lower"))
-
-
 def highest_density(density: Density, mass: float) -> tuple[float, Floats | None]:
     """The log of the level, and in 1-D the intervals."""
     if density.d > 1:
-        return (-math.inf if mass == 1 else _log_level_from_draws(density, mass)), None
+        return (-math.inf if mass == 1 else log_level_of(density, mass)), None
     sets = _LevelSets(density)
     log_level = -math.inf if mass == 1 else sets.log_level(mass)
     if mass == 1 and not density.core.compact:

@@ -1,6 +1,7 @@
 """Local maxima: every turning point in 1-D, and hill climbing from the data otherwise."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _landscape
 from ._density import Density
@@ -10,6 +11,7 @@ from ._types import Floats, Indices
 _MAX_ROUNDS = 2000
 # In bandwidths: a climb ends at steps this short, and peaks this near each other are one.
 _LAST_STEP, _SAME_PEAK = 1e-9, 1e-2
+_ROUGH_RTOL = 1e-5
 
 
 def _one_per_cell(z: Floats, width: float) -> Indices:
@@ -20,6 +22,27 @@ def _one_per_cell(z: Floats, width: float) -> Indices:
     is_first = np.ones(len(z), dtype=bool)
     is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     return np.sort(order[is_first])
+
+
+class _Starts:
+    """Where the climbers start, in kernel units, with the log density and its gradient there."""
+
+    def __init__(self, z: Floats, heights: Floats, slopes: Floats) -> None:
+        from scipy.spatial import KDTree
+
+        self.z, self.heights, self.slopes = z, heights, slopes
+        self.tree = KDTree(z, balanced_tree=False, compact_nodes=False)
+
+    def are_ahead(self, z: Floats, heights: Floats, slopes: Floats) -> NDArray[np.bool_]:
+        """Whether each point has a start just ahead on a steady rise, and so need not climb."""
+        lengths = np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-300)
+        distances, ahead = self.tree.query(z + 0.35 * slopes / lengths)
+        step = self.z[ahead] - z
+        first, last = (np.einsum("ij,ij->i", step, s) for s in (slopes, self.slopes[ahead]))
+        # A cubic with these slopes at its ends, and a peak between, rises by under a third of them.
+        rises = self.heights[ahead] > heights + 0.42 * (first + last) + 10 * _ROUGH_RTOL
+        found: NDArray[np.bool_] = rises & (first > 0) & (last > 0.3 * first) & (distances < 0.5)
+        return found
 
 
 class _Climb:
@@ -77,7 +100,7 @@ class _Climb:
         groups = [(np.flatnonzero(~is_far), 0.05), (np.flatnonzero(is_far), 0.5)]
         return np.concatenate([rows[_one_per_cell(z[rows], width)] for rows, width in groups])
 
-    def peaks(self) -> Floats:
+    def _first_places(self) -> Floats:
         y = self.density.sample.points
         y = y[_one_per_cell(y @ self.inverse, 0.5)]
         if self.density.d <= 3:  # a shallow peak between points may have none in its basin
@@ -85,7 +108,15 @@ class _Climb:
             y = (around[:, None] + y).reshape(-1, self.density.d)
             y = y[_one_per_cell(y @ self.inverse, 0.3)]
         # A nudge keeps symmetric data off saddles.
-        y = self._confine(y + np.random.default_rng(0).normal(0, 1e-3, y.shape) @ self.root.T)
+        return self._confine(y + np.random.default_rng(0).normal(0, 1e-3, y.shape) @ self.root.T)
+
+    def peaks(self) -> Floats:
+        y, density, crowd = self._first_places(), self.density, None
+        is_smooth = density.kernel.is_normal and not density.bounds.having("truncate")
+        if is_smooth and density.d <= 3 and len(y) > 1000:
+            seen = y @ self.inverse, *_Climb(density.replace(rtol=_ROUGH_RTOL))._survey(y)
+            crowd = _Starts(*seen)
+            y = y[~crowd.are_ahead(*seen)]
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, starts, done = np.ones(len(y)), y.copy(), []
@@ -96,6 +127,8 @@ class _Climb:
             moving = rates * lengths > _LAST_STEP
             done.append(y[~moving])
             keep = np.flatnonzero(moving)
+            if crowd:
+                keep = keep[~crowd.are_ahead(y[keep] @ self.inverse, heights[keep], slopes[keep])]
             if not keep.size:
                 break
             if turn % 2:
@@ -141,10 +174,6 @@ def modes(density: Density) -> Floats:
     if density.d == 1:
         peaks = _landscape.turning_points(density, _landscape.mesh(density))[0][:, None]
     else:
-        # In units of the bandwidth, no density or gradient overflows.
-        units = np.exp2(np.round(np.log2(scales_of(density.root))))
-        if density.rotation is not None:  # the symmetric root follows only a common factor
-            units[:] = 1 if density.transformed else units.max()
-        units[density.transformed] = 1
+        units = density.bandwidth_units()
         peaks = _Climb(density.rescaled(1 / units)).peaks() * units
     return peaks[np.argsort(-density.logpdf(peaks), kind="stable")]

@@ -1,0 +1,115 @@
+"""Beyond 1-D, the level above which a density has a given mass."""
+
+import itertools
+import math
+
+import numpy as np
+
+from ._density import Density
+from ._draws import directions, draw, place, rows_at
+from ._grid import values_on
+from ._types import LOG_DENSITY, Floats
+
+_DRAWS = 1 << 20
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_CELLS, _TOL = {2: 800, 3: 160}, 1e-6
+
+
+class _Midpoints:
+    """The midpoint rule on a window, with each side cut into `size` cells."""
+
+    def __init__(self, density: Density, window: Floats, size: int) -> None:
+        self.edges = [np.linspace(low, high, size + 1) for low, high in window]
+        self.volume = float(np.prod(np.diff(window) / size))
+        self.values = values_on(density, [(at[1:] + at[:-1]) / 2 for at in self.edges], _TOL)
+        self.ordered = np.sort(self.values, axis=None)
+        self.masses = np.cumsum(self.ordered[::-1]) * self.volume
+
+    def level(self, mass: float) -> float:
+        return float(self.ordered[::-1].take(np.searchsorted(self.masses, mass), mode="clip"))
+
+    def window_over(self, level: float) -> Floats:
+        """With a cell to spare, and two at one end, so that no data is symmetric in it."""
+        inside, sides = self.values >= level, []
+        for j, edges in enumerate(self.edges):
+            cells = np.flatnonzero(inside.any(axis=tuple(np.delete(range(inside.ndim), j))))
+            sides.append(edges.take([cells[0] - 1, cells[-1] + 3], mode="clip"))
+        return np.array(sides)
+
+    def error(self, level: float) -> float:
+        """Of the mass above a level. Interleaved coarser grids err about independently."""
+        d, above = self.values.ndim, self.values * (self.values >= level)
+        parts = itertools.product([slice(0, None, 2), slice(1, None, 2)], repeat=d)
+        spread = np.std([above[part].sum() for part in parts], ddof=1) * 2 ** (d / 2)
+        doubt = _TOL * self.ordered[-1]
+        first, last = np.searchsorted(self.ordered, [level - doubt, level + doubt])
+        return float(max(spread, (last - first - 1) * level) * self.volume)
+
+
+def _log_level_from_grids(density: Density, mass: float) -> float | None:
+    """One grid finds the region and a second measures it. None if they are not fine enough."""
+    core, rows, size = density.core, density.sample.core, _CELLS[density.d]
+    pads = [core.reach(_TOL) * core.extent(j) for j in range(density.d)]
+    window = np.array(
+        [
+            axis[:2]
+            if axis.boundary == "periodic"
+            else (max(axis.low, low - pad), min(axis.high, high + pad))
+            for axis, low, high, pad in zip(density.bounds, rows.low, rows.high, pads, strict=True)
+        ]
+    )
+    narrowest = density.root * (1 if density.factors is None else density.factors.min())
+    widths = np.diff(window).ravel() * np.linalg.norm(np.linalg.inv(narrowest), axis=0)
+    needed = 2 * widths.max() * density.kernel.equivalent_width()
+    if not needed < size:
+        return None
+    # At half a kernel's width apart, some node has most of each peak's height.
+    rough = _Midpoints(density, window, max(size // 4, int(needed)))
+    fine = _Midpoints(density, rough.window_over(rough.level(mass) / 2), size)
+    level = fine.level(mass)
+    is_accurate = fine.masses[-1] > mass and fine.error(level) < 3e-4 * mass
+    return math.log(level) if is_accurate and level > 100 * _TOL * fine.ordered[-1] else None
+
+
+def _log_level_from_draws(density: Density, mass: float) -> float:
+    """The quantile of the density at draws from it.
+
+    The draws are stratified by the row's own density and by the offset's radius, which between them
+    explain most of the variance.
+    """
+    d, kernel, sample = density.d, density.kernel, density.sample
+    order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
+    radii = np.linspace(
+        0, density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8), 1 << 14
+    )
+    middles = (radii[1:] + radii[:-1]) / 2
+    profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
+    shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
+    within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
+
+    rng, logs = np.random.default_rng(0), []
+    wanted = 4 * _DRAWS if d <= 3 else _DRAWS // 8
+    count = min(wanted, _DRAWS, 4 * _DRAWS // d)  # at a time
+    if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
+        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
+    while sum(map(len, logs)) < wanted:
+        shares = (np.arange(count) + rng.random()) / count
+        weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
+        radius = np.interp(
+            (np.arange(count) * _GOLDEN + rng.random()) % 1 * within[-1], within, radii
+        )
+        offsets = directions(kernel, rng, count) * radius[:, None]
+        y = place(density, order[rows_at(weights, shares)], offsets)
+        logs.append(density.logpdf(density.bounds.from_working(y)))
+    return float(np.quantile(np.concatenate(logs), 1 - mass, method="lower"))
+
+
+def log_level_of(density: Density, mass: float) -> float:
+    """For a mass below 1."""
+    found = None
+    if density.d in _CELLS and not density.transformed and density.kernel.name != "box":
+        units = density.bandwidth_units()
+        found = _log_level_from_grids(density.rescaled(1 / units), mass)
+    if found is None:
+        return _log_level_from_draws(density, mass)
+    return found - float(np.log(units).sum())
