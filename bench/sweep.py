@@ -37,11 +37,9 @@ class Row(NamedTuple):
 
 
 def applies(kind, n, d):
-    if kind == "normal":
-        return d < n and n * d < 1e8
-    if n == 10**7:
-        return kind in ("lognormal", "rounded", "sorted", "float32") and d == 1
-    return n > 10 and d in (1, 2, 8)
+    if d >= n or n * d >= 1e8 or (kind == "flights" and (d > len(FLIGHTS) or n > 1e5)):
+        return False
+    return kind == "normal" or (n * d < 1e6 or (n, d) == (10**7, 1))
 
 
 def case_of(kind, n, d):
@@ -54,7 +52,7 @@ def case_of(kind, n, d):
         )
     else:
         x, q = (
-            make(kind if kind in SHAPES else "normal", k, d, seed) for k, seed in ((n, 11), (m, 12))
+            make(kind if kind in SHAPES else "normal", k, d, seed) for k, seed in ((n, 21), (m, 22))
         )
     held = CONTAINERS.get(kind, np.asarray)(x[:, 0].copy() if d == 1 else x)
     spread = np.subtract(*np.percentile(x[:: n // 1000 + 1, 0], [75, 25])) / 1.349

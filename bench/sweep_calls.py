@@ -13,9 +13,11 @@ import kern
 import numpy as np
 import parzen
 import scipy.stats
+import seaborn
 from kde_diffusion import kde1d, kde2d
 from KDEpy import FFTKDE
 from KDEpy.bw_selection import improved_sheather_jones, silvermans_rule
+from matplotlib.figure import Figure
 from parzen import KDE, KDEBatch, Sketch, bandwidth
 from rivals import KDEPY_KERNELS, SKLEARN_KERNELS, R, Sliced, line_peers, nodes_of, peak_error
 from sklearn.neighbors import KernelDensity
@@ -289,4 +291,15 @@ def pipelines(c):
             )
 
 
+def plots(c):
+    if c.d > 2 or c.n > 1e5:
+        return
+    ax = Figure().subplots()
+    columns = {name: c.x[:, j] for j, name in enumerate("xy"[: c.d])}
+    peer = lambda: ax.clear() or seaborn.kdeplot(**columns, ax=ax)  # noqa: E731
+    peers = {"seaborn": peer} if c.x.size <= 1e5 else {"plain": lambda: KDE(c.held).grid()}
+    yield "KDE.plot", lambda: ax.clear() or KDE(c.held).plot(ax), peers
+
+
 GROUPS = [densities, without_peers, grids, scipys_class, scikit_learns_class, selectors, pipelines]
+GROUPS += [plots]

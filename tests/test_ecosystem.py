@@ -83,7 +83,7 @@ def test_names_align_queries_and_name_axes(frame):
         kde.marginal("z")
 
 
-SECONDS = np.array([0, 3600, 7200, 9000, 40_000])
+SECONDS = np.array([0, 3600, 7200, 9000, 40_020])
 START = np.datetime64("2024-03-01T12:00:00", "us")
 TIMES = START + SECONDS.astype("m8[s]")
 

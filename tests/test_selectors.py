@@ -110,6 +110,16 @@ def test_cross_validation_finds_the_brute_force_optimum(shape, n, d, weighted):
         assert loss(c) < min(loss(c * 0.9995), loss(c * 1.0005))
 
 
+@pytest.mark.parametrize("selector", PLUG_IN)
+@pytest.mark.parametrize("shape", ["normal", "lognormal", "clustered"])
+@pytest.mark.parametrize("n", [60, 5000])
+def test_the_order_of_the_rows_moves_no_lattice(n, shape, selector):
+    x = make(shape, n)[:, 0]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert selector(np.sort(x)) == pytest.approx(selector(x), rel=1e-10, abs=0)
+
+
 def test_isj_solves_botevs_equation():
     x = make("clustered", 600)[:, 0]
     h, n = bandwidth.isj(x), len(x)

@@ -1,5 +1,6 @@
 #include "bindings/arrays.hpp"
 #include "parzen/bandwidth/moments.hpp"
+#include "parzen/bandwidth/observations.hpp"
 #include "parzen/bandwidth/unroll.hpp"
 
 namespace parzen::bindings {
@@ -7,6 +8,7 @@ namespace parzen::bindings {
 void bind_bandwidth(py::module_& module) {
   module.def(
       "deviations", [](const OwnedSample& of) { return moments(of.sample).deviation; }, Released());
+  module.def("scott_factor", scott_factor);
   module.def("covariance_root", [](const OwnedSample& of, double factor) -> std::optional<Packed> {
     auto root = without_gil([&] { return covariance_root(moments(of.sample)); });
     if (!root) return std::nullopt;

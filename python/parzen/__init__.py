@@ -21,8 +21,8 @@ from ._kde import KDE
 if TYPE_CHECKING:
     from . import dask as dask
     from . import sklearn as sklearn
+    from ._comparison import plot_selectors
     from ._patch import patch_scipy
-    from ._plots import plot_selectors
     from ._scipy import gaussian_kde
     from ._sketch.sketch import Sketch
 
@@ -44,7 +44,7 @@ __all__ = [
 _LAZY = {
     "gaussian_kde": "._scipy",
     "patch_scipy": "._patch",
-    "plot_selectors": "._plots",
+    "plot_selectors": "._comparison",
     "Sketch": "._sketch.sketch",
 }
 _OPTIONAL_MODULES = ("dask", "sklearn")

@@ -167,6 +167,11 @@ def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
     return _shifted(high, low, origin)
 
 
+def origins_at(middles: Data, spreads: Data) -> Floats:
+    """From medians and median deviations: only an offset that dwarfs the spread is removed."""
+    return np.where(spreads < abs(middles) / 2, middles, 0.0)
+
+
 def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]:
     """The data minus its origin, and that origin per axis if it needs one."""
     if type(values) is np.ndarray and values.dtype is FLOAT64 and values.flags.aligned:
@@ -179,10 +184,9 @@ def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]
     origin = np.zeros(high.size // len(high))
     for axis, column in enumerate(high.reshape(len(high), -1).T):
         finite = column[np.isfinite(column)]
-        middle = np.partition(finite, len(finite) // 2)[len(finite) // 2] if finite.size else 0
-        # Only an offset that dwarfs the spread is worth removing.
-        if finite.size and np.median(abs(finite - middle)) < abs(middle) / 2:
-            origin[axis] = middle
+        if finite.size:
+            middle = np.partition(finite, len(finite) // 2)[len(finite) // 2]
+            origin[axis] = origins_at(middle, np.median(abs(finite - middle)))
     return _shifted(high, low, origin), origin
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _slices
+from . import _plots, _slices
 from ._clock import duration_in_seconds
 from ._density import Density
 from ._draws import draw
@@ -516,13 +516,12 @@ class KDE:
         >>> ax = parzen.KDE([1, 2, 2.5, 4]).plot(rug=True, shade=0.5)
         >>> ax.figure.clear()
         """
-        from . import _plots
-
         if self.d > 2 or (masses is not None if self.d == 1 else hist or shade):
             raise ValueError(
                 "plots are 1-D, with hist and shade, or 2-D, with masses; use marginal"
             )
+        rows = _plots.Rows(self._density, lambda x: self._points(x)[0], self._positions)
         if self.d == 1:
-            return _plots.draw_curve(self, ax, limits, rug, hist, shade, style)
+            return _plots.draw_curve(self, rows, ax, limits, rug, hist, shade, style)
         masses = (0.5, 0.8, 0.95) if masses is None else masses
-        return _plots.draw_contours(self, ax, limits, rug, masses, style)
+        return _plots.draw_contours(self, rows, ax, limits, rug, masses, style)

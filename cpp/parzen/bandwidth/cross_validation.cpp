@@ -66,8 +66,9 @@ std::optional<double> least_squares_factor(const Observations& data, const Matri
   if (reference.dim == 1) {
     search.longest_stride = 6;  // a try is cheap, unless it is far finer than needed
     const double unit = reference(0, 0);
-    const double finest = refine ? PairSums::finest_detail(data.sample, unit, 0.199) : 0.199;
-    PairSums sums(data.sample, unit, std::max(finest, search.floor));
+    double finest = std::max(0.199, search.floor);
+    if (refine && !search.floor) finest = PairSums::finest_detail(data.sample, unit, finest);
+    PairSums sums(data.sample, unit, finest);
     const double spread = data.spread * 4 * search.floor * search.floor;
     const auto others = [&](double h) { return sums(0, h) / h - own / std::sqrt(h * h + spread); };
     return minimise(

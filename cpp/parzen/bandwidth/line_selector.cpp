@@ -5,17 +5,13 @@
 #include <numeric>
 
 #include "parzen/bandwidth/cross_validation.hpp"
-#include "parzen/bandwidth/moments.hpp"
 #include "parzen/bandwidth/plug_in.hpp"
 
 namespace parzen {
 namespace {
 
 std::optional<double> solve(Selector selector, const Observations& data) {
-  if (selector == Selector::kScott) {
-    return moments(data.sample).deviation[0] * std::sqrt(data.size / (data.size - 1)) *
-           std::pow(data.size, -0.2);
-  }
+  if (selector == Selector::kScott) return standard_deviation(data, 0) * scott_factor(data.size, 1);
   if (selector == Selector::kSilverman) return rule_of_thumb(data);
   if (selector == Selector::kImproved) return improved_sheather_jones(data);
   if (selector <= Selector::kDirectPlugIn)

@@ -23,6 +23,10 @@ struct Observations {
   double self_share() const { return 1 / size; }
 };
 
+// Scott's bandwidth, in standard deviations.
+double scott_factor(double size, size_t dim);
+// With NumPy's `aweights` divisor.
+double standard_deviation(const Observations& data, size_t axis);
 // 1-D: min(sd, IQR / divisor), or sd if the IQR is 0.
 double robust_scale(const Observations& data, size_t axis, double divisor);
 // Silverman's rule of thumb for one axis.

@@ -55,7 +55,9 @@ double PairSums::finest_detail(const Sample& sample, double unit, double usual) 
   const size_t n = sample.size();
   if (n < 2048) return usual;
   const double detail = sharpest_scale(sample, 0) * std::pow(double(n), -0.2) / unit;
-  return detail > 0 && detail < usual / 3 ? std::max(detail, usual / 2048) : usual;
+  // By whole halvings, so that the guess cannot change the lattices.
+  const bool is_sharp = detail > 0 && detail < usual / 3;
+  return is_sharp ? std::ldexp(usual, std::max(std::ilogb(1.4 * detail / usual), -11)) : usual;
 }
 
 SplineLine PairSums::scan() const { return {sample_, finest_ * unit_ / kLeastCells}; }

@@ -36,8 +36,11 @@ struct Pages {
       std::int64_t keys[kBlock], places[kBlock];
       RowIndex pages[kBlock];
       for (size_t i = 0; i < block.count; ++i) {
-        keys[i] = cell[i] >> kBits, places[i] = cell[i] & (kCells - 1);
-        fractions[i] = located.place[0][i] * 0.5 + 0.5;
+        // With each spline numbered by its first knot, coarsening gives what a wider step would.
+        const double offset = located.place[0][i] * 0.5;
+        const std::int64_t first = cell[i] - (offset < 0) - std::int64_t{kOrder - 1};
+        keys[i] = first >> kBits, places[i] = first & (kCells - 1);
+        fractions[i] = offset < 0 ? offset + 1 : offset;
       }
       numbers.number_all(keys, block.count, pages);
       const size_t cleared = cells.size();
@@ -61,20 +64,21 @@ struct Pages {
 SplineLine::SplineLine(const Sample& sample, double step) {
   Matrix per_cell(1);
   per_cell(0, 0) = 1 / step;
-  // Cells count from a typical point, so only wild outliers can run out of them.
-  Sample centred = sample;
-  centred.low[0] = centred.high[0] = typical_value(sample, 0);
-  const Frame frame(per_cell, centred, true);
   const size_t n = sample.size();
   const double span = (sample.high[0] - sample.low[0]) / step;
+  // Cells count from the least point, whatever the rows' order; or if they could run out, from a
+  // typical one, so that only wild outliers do.
+  const bool may_stray = !(span < 0x1p40);
+  Sample centred = sample;
+  centred.low[0] = centred.high[0] = may_stray ? typical_value(sample, 0) : sample.low[0];
+  const Frame frame(per_cell, centred, true);
   // Each part pays for all the pages that it meets.
   const Partition cut(n, 1 << 15, span * 16 > double(n) ? 2 : 16);
   std::vector<Pages> parts(cut.parts());
   parallel_for(cut.parts(), 3.0 * double(n), [&](size_t part) {
     parts[part].cells.reserve(
         size_t(std::min(2 * span + 2 * Pages::kSize, std::min(4.0 * double(n), 4e6))));
-    parts[part].take(sample, frame, Rows{n}.slice(cut.begin(part), cut.part_size),
-                     !(span < double(kLastCell / 2)));
+    parts[part].take(sample, frame, Rows{n}.slice(cut.begin(part), cut.part_size), may_stray);
   });
 
   struct Page {

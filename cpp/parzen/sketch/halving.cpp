@@ -41,11 +41,8 @@ Halving<Dim>::Halving(const Cell<Dim>* held, size_t count, const Cells<Dim>& fre
 template <size_t Dim>
 std::int64_t Halving<Dim>::key(const Cell<Dim>& cell, const double* per_unit,
                                const double* start) const {
+  if (Dim == 1) return sort_key(cell.mean[0]);
   std::int64_t key = 0;
-  if (Dim == 1) {
-    std::memcpy(&key, cell.mean, sizeof key);
-    return key < 0 ? -(key & INT64_MAX) : key;
-  }
   for (size_t j = 0; j < Dim; ++j) {
     const double size = std::floor(std::abs(cell.mean[j]) * per_unit[j]);
     const double place = (cell.mean[j] < 0 ? -1 - size : size) - start[j];

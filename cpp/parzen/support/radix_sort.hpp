@@ -1,8 +1,9 @@
-// A stable sort by whole numbers, with no branch on the data.
+// A stable sort by whole numbers, which for long lists has no branch on the data.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "parzen/support/buffer.hpp"
@@ -10,12 +11,23 @@
 
 namespace parzen {
 
+// A key in the order of the numbers.
+inline std::int64_t sort_key(double x) {
+  std::int64_t bits;
+  std::memcpy(&bits, &x, sizeof bits);
+  return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
 // key(item) is a std::int64_t. Each pass takes up to 11 bits of the keys' range.
 template <class Item, class Key>
 void radix_sort(Buffer<Item>& items, const Key& key) {
   const auto is_before = [&](const Item& a, const Item& b) { return key(a) < key(b); };
   if (std::is_sorted(items.begin(), items.end(), is_before)) return;
-  if (items.size() < 64) return std::stable_sort(items.begin(), items.end(), is_before);
+  for (size_t i = 1; items.size() < 64 && i < items.size(); ++i) {
+    for (size_t k = i; k > 0 && is_before(items[k], items[k - 1]); --k)
+      std::swap(items[k], items[k - 1]);
+  }
+  if (items.size() < 64) return;
   std::int64_t low = key(items[0]), high = low;
   for (const Item& item : items) low = std::min(low, key(item)), high = std::max(high, key(item));
   const auto range = double(std::uint64_t(high) - std::uint64_t(low));

@@ -15,6 +15,7 @@ from .._grid import MAX_NODES, Grid, Window, axes_for, checked_limits, checked_s
 from .._inputs import as_floats, check_count, checked_rtol, checked_size, choose, split, warn
 from .._kde import KDE
 from .._kernel import Kernel
+from .._plots import draw_ridges
 from .._types import Data, Floats
 from .._window import default_limits
 from ..bandwidth._amortized import default_boundary
@@ -478,6 +479,4 @@ class KDEBatch:
         >>> ax = parzen.KDEBatch([[0, 1, 3], [2, 5, 7]]).plot()
         >>> ax.figure.clear()
         """
-        from .._plots import draw_ridges
-
         return draw_ridges(self, ax, limits, overlap, style)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bounds import Bounds
-from .._inputs import EXACT_INTEGERS, as_data, as_floats, mask_of, split, untensored
+from .._inputs import EXACT_INTEGERS, as_data, as_floats, mask_of, origins_at, split, untensored
 from .._sample import effective_sizes
 from .._types import Data, Floats, Indices
 
@@ -95,8 +95,7 @@ class Rows:
         """Give each group the origin that its own KDE would have. Bounds allow only one for all."""
         high, low = (self.arranged(np.ravel(part)) for part in split(values, "data"))  # type: ignore[arg-type]
         middles = self._medians(high)
-        spreads = self._medians(abs(high - middles.repeat(self.lengths)))
-        origins = np.where(spreads < abs(middles) / 2, middles, 0)
+        origins = origins_at(middles, self._medians(abs(high - middles.repeat(self.lengths))))
         origins[abs(origins) < EXACT_INTEGERS / 2] = 0
         if not bounded:
             self.origin, self.origins = None, origins[:, None]

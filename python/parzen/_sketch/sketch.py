@@ -199,18 +199,7 @@ class Sketch:
             ends = Sample(summary.box)
             ends.origin, ends.is_merged = summary.origin, True
             Bounds.checked(ends, options["bounds"], options.get("boundary"))
-        try:
-            density = fit_density(sample, bandwidth, **options)
-        except np.linalg.LinAlgError:
-            if self.d == 1 or not len(sample.points) <= self.d < self.n:
-                raise
-            # Repeats share a row, so the usual message would blame the data's shape.
-            cause = (
-                "all values are equal" if len(sample.points) == 1 else "the points are collinear"
-            )
-            raise np.linalg.LinAlgError(
-                f"there is no spread to measure: {cause}; pass a bandwidth"
-            ) from None
+        density = fit_density(sample, bandwidth, **options)
         error = 0 if summary.exact else _merging_error(density, sample.points, deviations)
         if error > _MOST_ERROR[self.d]:
             raise ValueError(

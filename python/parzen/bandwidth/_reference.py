@@ -1,5 +1,6 @@
 """The normal-reference rules."""
 
+from .. import _core
 from .._sample import Sample
 from .._types import Data, Floats
 from ._line import line_root
@@ -7,7 +8,7 @@ from ._selection import Boundary, covariance_root, select
 
 
 def scott_root(sample: Sample) -> Floats:
-    return covariance_root(sample, sample.effective_size ** (-1 / (sample.d + 4)))
+    return covariance_root(sample, _core.scott_factor(sample.effective_size, sample.d))
 
 
 def silverman_root(sample: Sample) -> Floats:

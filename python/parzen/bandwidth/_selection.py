@@ -32,7 +32,7 @@ def select(
 
 def _no_spread(sample: Sample) -> str:
     rows, d = sample.points.shape
-    if rows <= d and d > 1:
+    if d > 1 and (sample.n if sample.is_summary else rows) <= d:
         return (
             f"data of shape {(rows, d)} has too few rows for its columns "
             "(if the columns are the points, transpose it)"

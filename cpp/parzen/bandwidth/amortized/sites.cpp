@@ -2,20 +2,16 @@
 
 #include <numeric>
 
-#include "parzen/support/parallel.hpp"
+#include "parzen/support/radix_sort.hpp"
 
 namespace parzen {
 
 Sites::Sites(const Sample& sample, const double* counts, double total)
     : of_row(sample.size()), total_mass(total) {
   const size_t n = sample.size();
-  std::vector<std::pair<double, RowIndex>> sorted(n);
+  Buffer<std::pair<double, RowIndex>> sorted(n);
   for (size_t i = 0; i < n; ++i) sorted[i] = {sample.points(i, 0), RowIndex(i)};
-  size_t comparisons = 0;
-  std::sort(sorted.begin(), sorted.end(), [&](const auto& a, const auto& b) {
-    if (++comparisons % (1 << 20) == 0) checkpoint();
-    return a.first < b.first;
-  });
+  radix_sort(sorted, [](const auto& item) { return sort_key(item.first); });
 
   // Values that differ only by floating-point error are equal: 0.1 + 0.2 is 0.3.
   const double spread = sorted[n - 1 - n / 4].first / 2 - sorted[n / 4].first / 2;
