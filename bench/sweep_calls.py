@@ -296,9 +296,14 @@ def plots(c):
         return
     ax = Figure().subplots()
     columns = {name: c.x[:, j] for j, name in enumerate("xy"[: c.d])}
-    peer = lambda: ax.clear() or seaborn.kdeplot(**columns, ax=ax)  # noqa: E731
+
+    def wipe():
+        for artist in [*ax.collections, *ax.lines]:
+            artist.remove()
+
+    peer = lambda: wipe() or seaborn.kdeplot(**columns, ax=ax)  # noqa: E731
     peers = {"seaborn": peer} if c.x.size <= 1e5 else {"plain": lambda: KDE(c.held).grid()}
-    yield "KDE.plot", lambda: ax.clear() or KDE(c.held).plot(ax), peers
+    yield "KDE.plot", lambda: wipe() or KDE(c.held).plot(ax), peers
 
 
 GROUPS = [densities, without_peers, grids, scipys_class, scikit_learns_class, selectors, pipelines]

@@ -117,11 +117,22 @@ def is_plain_pandas(values: Data) -> bool:
     return values.dtype is FLOAT64 if values.ndim == 1 else set(values.dtypes.tolist()) == {FLOAT64}
 
 
+def _plain_pandas(values: Data) -> Floats | None:
+    """A pandas series or frame as it converts itself, if that is sure to round nothing."""
+    if values.ndim == 2 and len(values) < 256:  # reading its types would take far longer
+        array = values.to_numpy()
+        is_exact = array.dtype is FLOAT64 and not (abs(array) >= EXACT_INTEGERS).any()
+    else:
+        is_exact = is_plain_pandas(values)
+        array = values.to_numpy() if is_exact else None
+    return array.astype(FLOAT64, copy=not array.flags.aligned) if is_exact else None
+
+
 def split(values: Data, name: str) -> Split:
     if type(values) is np.ndarray:
         return _split_array(values, name)
-    if is_plain_pandas(values):
-        return np.require(values.to_numpy(), None, "A"), None
+    if hasattr(type(values), "iloc") and (plain := _plain_pandas(values)) is not None:
+        return plain, None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
         # Column by column, since a common type would round large integers.
         parts = [split(column, name) for column in columns]

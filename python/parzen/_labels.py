@@ -14,7 +14,8 @@ Names = tuple[Hashable, ...]
 def _frame_names(values: Data) -> Names | None:
     if not hasattr(type(values), "columns"):
         return None
-    return tuple(values.column_names if hasattr(values, "column_names") else values.columns)
+    names = values.column_names if hasattr(type(values), "column_names") else values.columns
+    return tuple(names.tolist() if hasattr(names, "tolist") else names)
 
 
 class Labels(NamedTuple):

@@ -95,8 +95,10 @@ Moments moments(const Sample& sample) {
     result.mean[j] = typical_value(sample, j);
   }
   // A typical point is near enough to the mean to avoid cancellation. If not, the mean itself is.
-  constexpr size_t kWideTile = kLanes == 8 ? 4 : 3;  // what the registers hold
-  const auto means_about = d < 6 ? &product_means<2> : &product_means<kWideTile>;
+  constexpr size_t kWideTile = kLanes == 8 ? 5 : 3;  // what the registers hold
+  const auto means_about = d < 6    ? &product_means<2>
+                           : d < 24 ? &product_means<3>
+                                    : &product_means<kWideTile>;
   Matrix means;
   for (int pass = 0; pass < 3; ++pass) {
     means = means_about(sample, result.mean, unit);

@@ -41,7 +41,7 @@ struct Additions {
       const Vec cell = xsimd::floor(t), u = t - cell;
       const Bits first = bits_of(xsimd::fma(u, Vec(1 << Histogram::kFirstBits), shift));
       const Bits second = bits_of(xsimd::fma(u * u, Vec(1 << Histogram::kSecondBits), shift));
-      (bits_of(cell + shift) - bits_of(shift)).store_aligned(places + i);
+      as_integers(cell).store_aligned(places + i);
       ((first << kFirstAt) + (second << kSecondAt) + Bits(1)).store_aligned(terms + i);
     }
     for_each_set_bit(outside ? missed : 0, block.count,

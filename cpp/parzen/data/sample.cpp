@@ -41,6 +41,22 @@ void widen(Extent& extent, const Extent& by) {
             extent.finite && by.finite};
 }
 
+// Rows of many columns, down which vectors need no turning. Returns how many axes it has scanned.
+size_t scan_wide(const Table& table, Rows rows, Extent* extents) {
+  size_t axis = 0;
+  for (; table.axis_stride == 1 && axis + kLanes <= table.dim; axis += kLanes) {
+    Vec low(kInfinity), high(-kInfinity), zero(0.0);
+    for (size_t i = 0; i < rows.count; ++i) {
+      const Vec x = load(table.address(rows.first + i, axis));
+      low = xsimd::min(low, x), high = xsimd::max(high, x), zero += x * 0.0;
+    }
+    const auto lows = lanes_of(low), highs = lanes_of(high), zeros = lanes_of(zero);
+    for (size_t k = 0; k < kLanes; ++k)
+      widen(extents[axis + k], {lows[k], highs[k], zeros[k] == 0});
+  }
+  return axis;
+}
+
 }  // namespace
 
 Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
@@ -54,8 +70,11 @@ Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
     Buffer<double> scratch(d * spacing);
     for (size_t begin = cut.begin(part); begin < cut.end(part); begin += stretch) {
       const Rows rows = Rows{cut.end(part)}.slice(begin, stretch);
-      for_each_axis(data, rows, scratch.data(), spacing, [&](size_t axis, const double* values) {
-        widen(extents[part * d + axis],
+      const size_t done = copy_to ? 0 : scan_wide(data, rows, &extents[part * d]);
+      if (done == d) continue;
+      const Table rest{data.address(0, done), n, d - done, data.row_stride, data.axis_stride};
+      for_each_axis(rest, rows, scratch.data(), spacing, [&](size_t axis, const double* values) {
+        widen(extents[part * d + done + axis],
               scan(values, rows.count, copy_to ? copy_to + axis * n + begin : nullptr));
       });
     }

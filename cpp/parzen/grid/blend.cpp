@@ -35,7 +35,8 @@ double Blend::cusp_radius(double share) const {
   return high;
 }
 
-Cusp::Cusp(const Blend& blend, double radius, double share) : radius_(radius) {
+Cusp::Cusp(const Blend& blend, double radius, double share)
+    : middle_(radius / 2), squared_radius_(radius * radius) {
   fit(blend, kFewTerms);
   if (error_ > share) fit(blend, kMostTerms);
 }
@@ -43,11 +44,10 @@ Cusp::Cusp(const Blend& blend, double radius, double share) : radius_(radius) {
 // Newton's form of the Chebyshev interpolant, multiplied out.
 void Cusp::fit(const Blend& blend, size_t terms) {
   is_long_ = terms > kFewTerms;
-  const double middle = radius_ / 2;
   double nodes[kMostTerms];
   for (size_t k = 0; k < terms; ++k) {
-    nodes[k] = middle * ChebyshevNodes::of_order(terms)[k];
-    series_[k] = blend.cusp(middle + nodes[k]);
+    nodes[k] = middle_ * ChebyshevNodes::of_order(terms)[k];
+    series_[k] = blend.cusp(middle_ + nodes[k]);
   }
   for (size_t gap = 1; gap < terms; ++gap) {
     for (size_t k = terms; k-- > gap;)
@@ -57,9 +57,9 @@ void Cusp::fit(const Blend& blend, size_t terms) {
     for (size_t k = first; k + 1 < terms; ++k) series_[k] -= nodes[first] * series_[k + 1];
   }
   // Its error peaks midway between the nodes' angles, and at the ends.
-  error_ = blend.cusp(radius_) * std::exp(radius_);
+  error_ = blend.cusp(2 * middle_) * std::exp(2 * middle_);
   for (size_t k = 0; k <= terms; ++k) {
-    const double r = middle * (1 - 0.999999 * std::cos(kPi * double(k) / double(terms)));
+    const double r = middle_ * (1 - 0.999999 * std::cos(kPi * double(k) / double(terms)));
     const double off = std::abs(value(Vec(r * r)).get(0) - blend.cusp(r));
     error_ = std::max(error_, 1.5 * off * std::exp(r));
   }

@@ -25,23 +25,28 @@ class Cusp {
 
   double error() const { return error_; }
   PARZEN_INLINE Vec value(Vec r2) const {
-    const Vec offset = xsimd::sqrt(r2) - radius_ / 2;
-    Vec sum(series_[kFewTerms - 1]);
-    if (is_long_) {
-      sum = series_[kMostTerms - 1];
-      for (size_t k = kMostTerms - 1; k-- > kFewTerms - 1;)
-        sum = xsimd::fma(sum, offset, Vec(series_[k]));
-    }
-    for (size_t k = kFewTerms - 1; k-- > 0;) sum = xsimd::fma(sum, offset, Vec(series_[k]));
-    return where(r2 < Vec(radius_ * radius_), sum);
+    const Vec offset = xsimd::sqrt(r2) - middle_;
+    return where(r2 < Vec(squared_radius_),
+                 is_long_ ? sum<kMostTerms>(offset) : sum<kFewTerms>(offset));
   }
 
  private:
   static constexpr size_t kFewTerms = 12, kMostTerms = 22;
 
+  // The even and the odd terms apart, which halves the wait.
+  template <size_t Terms>
+  PARZEN_INLINE Vec sum(Vec x) const {
+    const Vec square = x * x;
+    Vec even(series_[Terms - 2]), odd(series_[Terms - 1]);
+    for (size_t k = Terms - 2; k > 0; k -= 2) {
+      even = xsimd::fma(even, square, Vec(series_[k - 2]));
+      odd = xsimd::fma(odd, square, Vec(series_[k - 1]));
+    }
+    return xsimd::fma(odd, x, even);
+  }
   void fit(const Blend& blend, size_t terms);
 
-  double series_[kMostTerms], radius_, error_;
+  double series_[kMostTerms], middle_, squared_radius_, error_;
   bool is_long_;
 };
 

@@ -41,7 +41,16 @@ struct SortedAxis {
 
   // A range that includes every position from `low` to `high`.
   std::pair<size_t, size_t> covering(double low, double high) const {
-    return {guide_[slice(low)], guide_[slice(high) + 1]};
+    return covering_slices(slice(low), slice(high));
+  }
+
+  // The same in two steps, of which the first takes many ends at once.
+  PARZEN_INLINE void slices(Vec x, std::uint64_t* to) const {
+    const Vec place = (x - low_) * scale_, last(double(2 * size + 1));
+    as_integers(xsimd::floor(xsimd::min(where(place > Vec(0.0), place), last))).store_aligned(to);
+  }
+  std::pair<size_t, size_t> covering_slices(size_t first, size_t last) const {
+    return {guide_[first], guide_[last + 1]};
   }
 
  private:
@@ -77,26 +86,44 @@ class Stamper {
   }
 
   void add(Rows block, bool is_slow) const {
-    for (size_t i = 0; i < block.count; ++i) {
-      add(block[i]);
-      if (is_slow) checkpoint();
-    }
+    dim_ == 1   ? add<1>(block, is_slow)
+    : dim_ == 2 ? add<2>(block, is_slow)
+                : add<0>(block, is_slow);
   }
 
  private:
-  PARZEN_INLINE void add(size_t row) const {
-    Source source{
-        {}, {}, mixture_.sharpness ? mixture_.sharpness[row] : 1, mixture_.sample.weight(row)};
-    const double width = mixture_.sharpness ? 1 / source.sharpness : 1;
-    for (size_t j = 0; j < dim_; ++j) {
-      const double x = source.x[j] = mixture_.sample.points(row, j);
-      source.ranges[j] = axes_[j].covering(x - extents_[j] * width, x + extents_[j] * width);
-      source.height *= source.sharpness;
+  // `Dim` is 0 for three axes or more.
+  template <size_t Dim>
+  void add(Rows block, bool is_slow) const {
+    const size_t dim = Dim ? Dim : dim_;
+    double scratch[kMaxGridDim][kBlock], heights[kBlock], sharpness[kBlock];
+    fetch_weights(mixture_.sample.weights, block, heights);
+    fetch_weights(mixture_.sharpness, block, sharpness);
+    const double* x[kMaxGridDim];
+    alignas(64) std::uint64_t slices[kMaxGridDim][2][kBlock];
+    for (size_t j = 0; j < dim; ++j) {
+      x[j] = fetch(mixture_.sample.points, j, block, scratch[j]);
+      for (size_t i = 0; i < block.count; i += kLanes) {
+        const Vec extent =
+            mixture_.sharpness ? extents_[j] / load(sharpness + i) : Vec(extents_[j]);
+        axes_[j].slices(load(x[j] + i) - extent, slices[j][0] + i);
+        axes_[j].slices(load(x[j] + i) + extent, slices[j][1] + i);
+        store(heights + i, load(heights + i) * load(sharpness + i));
+      }
     }
-    if (dim_ == 1) return add_line(source);
-    auto& [first, end] = source.ranges[0];
-    first = std::max(first, slab_.begin), end = std::min(end, slab_.end);
-    dim_ == 2 ? add_plane(source, slab_.array, {}) : add_planes(source, 0, slab_.array, {});
+    for (size_t i = 0; i < block.count; ++i) {
+      Source source{{}, {}, sharpness[i], heights[i]};
+      for (size_t j = 0; j < dim; ++j) {
+        source.x[j] = x[j][i];
+        source.ranges[j] = axes_[j].covering_slices(slices[j][0][i], slices[j][1][i]);
+      }
+      auto& [first, end] = source.ranges[0];
+      if (Dim != 1) first = std::max(first, slab_.begin), end = std::min(end, slab_.end);
+      if (Dim == 1) add_line(source);
+      if (Dim == 2) add_plane(source, 0, slab_.array, {});
+      if (Dim == 0) add_planes(source, 0, slab_.array, {});
+      if (is_slow) checkpoint();
+    }
   }
 
   using Offset = std::array<double, kMaxGridDim>;
@@ -106,8 +133,8 @@ class Stamper {
     double sharpness, height;
   };
 
-  static PARZEN_INLINE void stamp(const K& kernel, double* to, Vec r2, double height) {
-    store(to, xsimd::fma(kernel.value(r2), Vec(height), load(to)));
+  PARZEN_INLINE void stamp(double* to, Vec r2, double height) const {
+    store(to, xsimd::fma(kernel_.value(r2), Vec(height), load(to)));
   }
 
   PARZEN_INLINE void add_line(const Source& source) const {
@@ -116,7 +143,7 @@ class Stamper {
       // By division for the box, as in the sums.
       const Vec z = std::is_same_v<K, profiles::Box> ? offset / mixture_.shape(0, 0)
                                                      : offset * columns_[0][0];
-      stamp(kernel_, slab_.array + i, z * z, source.height);
+      stamp(slab_.array + i, z * z, source.height);
     }
   }
 
@@ -128,7 +155,8 @@ class Stamper {
       for (size_t j = 0; j < kMaxGridDim; ++j) moved[j] = z[j] + columns_[axis][j] * offset;
       double* plane = to + i * strides_[axis];
       const auto add_rest = [&](const Source& part) {
-        axis == 0 && dim_ == 4 ? add_planes(part, 1, plane, moved) : add_plane(part, plane, moved);
+        axis == 0 && dim_ == 4 ? add_planes(part, 1, plane, moved)
+                               : add_plane(part, dim_ - 2, plane, moved);
       };
       if (!(is_wide_ && diagonal_ && std::is_same_v<Norm, norms::Two>)) {
         add_rest(source);
@@ -146,46 +174,43 @@ class Stamper {
     }
   }
 
-  // The last two axes.
-  PARZEN_INLINE void add_plane(const Source& source, double* to, const Offset& z) const {
-    const size_t last = dim_ - 1, across = dim_ - 2, stride = strides_[across];
+  // The last two axes, from `across`.
+  PARZEN_INLINE void add_plane(const Source& source, size_t across, double* to,
+                               const Offset& z) const {
+    const size_t last = across + 1, stride = strides_[across];
     const auto [first_row, end_row] = source.ranges[across];
     const double *rows = axes_[across].positions.data(), x = source.x[across];
     const double sharpness = source.sharpness, height = source.height;
-    const K kernel = kernel_;  // a copy stays in registers
+    const bool diagonal = diagonal_;
     // With a triangular W, the earlier components are the same over the whole plane.
     auto fixed = norm_.start(Vec(0.0));
     for (size_t j = 0; triangular_ && j < across; ++j) fixed = norm_.fold(fixed, Vec(z[j]));
     auto [first, end] = source.ranges[last];
     if (is_wide_) first -= first % kLanes;  // whole cache lines are quicker to update
+    const Vec most(2 * extents_[last]);
     for (size_t i = first; i < end; i += kLanes) {
-      const Vec most(2 * extents_[last] / sharpness);
-      const Vec along =
-          xsimd::clip(load(&axes_[last].positions[i]) - source.x[last], -most, most) * sharpness;
+      const Vec along = xsimd::min(
+          xsimd::max((load(&axes_[last].positions[i]) - source.x[last]) * sharpness, -most), most);
       const auto start = [&](size_t j) {
         return xsimd::fma(along, Vec(columns_[last][j]), Vec(z[j]));
       };
       const Vec starts[] = {start(across), start(last)};
       const Vec slopes[] = {columns_[across][across] * sharpness,
                             columns_[across][last] * sharpness};
-      const auto stamp_rows = [&](const auto& partial_at) {
-        for (size_t row = first_row; row < end_row; ++row)
-          stamp(kernel, to + row * stride + i, norm_.squared(partial_at(Vec(rows[row]) - x)),
-                height);
-      };
-      if (diagonal_) {
-        const auto others = norm_.fold(fixed, starts[1]);
-        stamp_rows([&](Vec offset) { return norm_.fold(others, offset * slopes[0]); });
-        continue;
+      const auto others = diagonal ? norm_.fold(fixed, starts[1]) : fixed;
+      for (size_t row = first_row; diagonal && row < end_row; ++row) {
+        const auto partial = norm_.fold(others, (Vec(rows[row]) - x) * slopes[0]);
+        stamp(to + row * stride + i, norm_.squared(partial), height);
       }
-      stamp_rows([&](Vec offset) {
+      for (size_t row = first_row; !diagonal && row < end_row; ++row) {
+        const Vec offset = Vec(rows[row]) - x;
         auto partial = fixed;
         for (size_t k = 0; k < 2; ++k)
           partial = norm_.fold(partial, xsimd::fma(offset, slopes[k], starts[k]));
         for (size_t j = 0; !triangular_ && j < across; ++j)
           partial = norm_.fold(partial, start(j) + offset * (columns_[across][j] * sharpness));
-        return partial;
-      });
+        stamp(to + row * stride + i, norm_.squared(partial), height);
+      }
     }
   }
 

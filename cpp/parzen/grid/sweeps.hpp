@@ -41,7 +41,7 @@ struct Additions {
   alignas(64) double terms[Terms][kBlock];
 
   PARZEN_INLINE void set_place(size_t k, size_t i, Vec whole) {
-    (bits_of(whole + kRoundingShift) - bits_of(Vec(kRoundingShift))).store_aligned(places[k] + i);
+    as_integers(whole).store_aligned(places[k] + i);
   }
 };
 

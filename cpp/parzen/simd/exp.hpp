@@ -8,6 +8,11 @@ namespace parzen {
 // Adding this to a number below 2^51 rounds it to an integer, which lands in the low bits.
 constexpr double kRoundingShift = 0x1.8p52;
 
+// Whole numbers under 2^51 in size, in two's complement.
+PARZEN_INLINE Bits as_integers(Vec whole) {
+  return bits_of(whole + kRoundingShift) - bits_of(Vec(kRoundingShift));
+}
+
 // Replaces each x by 2^(x + Bias), within 3 ulp, for x + Bias < 1023; by 0 where that is not a
 // normal number, or x is NaN. Several at once hide the latency of the polynomial.
 template <int Bias, size_t N>

@@ -96,13 +96,15 @@ struct PowerSums {
     for (size_t j = 0; j < Dim; ++j) {
       u[j] = first[j] * share;
       const double variance = second[j] * share - u[j] * u[j];
-      s[j] = variance > 1e-9 * u[j] * u[j] ? std::sqrt(variance) : 0;  // below this, rounding
+      // Less is rounding. Single points are common, so nothing here branches on them.
+      s[j] = std::sqrt(std::abs(variance)) * double(variance > 1e-9 * u[j] * u[j]);
       made.mean[j] = origin[j] + u[j] * unit[j];
       made.deviation[j] = s[j] * unit[j];
     }
-    if (Dim == 1 && s[0] > 0) {
+    if (Dim == 1) {
       const double third = mixed[0] * share - u[0] * (u[0] * u[0] + 3 * s[0] * s[0]);
-      made.shape[0] = std::clamp(third / s[0] / (s[0] * s[0]), -1e100, 1e100);
+      const double has_spread = double(s[0] > 0), safe = s[0] + (1 - has_spread);
+      made.shape[0] = std::clamp(third * has_spread / safe / (safe * safe), -1e100, 1e100) + 0.0;
     }
     for_each_pair([&](size_t at, size_t j, size_t k) {
       if (s[j] > 0 && s[k] > 0)

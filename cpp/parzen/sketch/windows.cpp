@@ -77,7 +77,7 @@ std::uint64_t Windows<Dim>::locate(Rows block, Places& found) const {
   alignas(64) double scratch[Dim][kBlock];
   const double* x[Dim];
   for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
-  const Vec side(double(1 << side_bits_)), shift(kRoundingShift);
+  const Vec side(double(1 << side_bits_));
   std::uint64_t outside = 0;
   for (size_t i = 0; i < block.count; i += kLanes) {
     Vec number(double(windows_.size())), t[Dim];
@@ -98,7 +98,7 @@ std::uint64_t Windows<Dim>::locate(Rows block, Places& found) const {
       store(found.offsets[j] + i, t[j] - cell - 0.5);
       number = xsimd::fma(number, side, cell);
     }
-    (bits_of(number + shift) - bits_of(shift)).store_unaligned(found.cells + i);
+    as_integers(number).store_unaligned(found.cells + i);
   }
   return outside;
 }
@@ -135,14 +135,13 @@ typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
 }
 
 template <size_t Dim>
-Cell<Dim> Windows<Dim>::cell_at(size_t index, const std::vector<Totals>& parts) const {
+inline Cell<Dim> Windows<Dim>::cell_at(size_t index, const std::vector<Totals>& parts) const {
   PowerSums<Dim> sums{};
   double count = 0;
   for (const Totals& part : parts) {
     sums.add_sums(part.sums[index]);
     count += chunk_.is_plain() ? part.sums[index].weight : part.counts[index];
   }
-  if (!(sums.weight > 0)) return {};
   const Window& window = windows_[index >> side_bits_ * int(Dim)];
   double centre[Dim];
   for (size_t j = Dim; j-- > 0; index >>= side_bits_)
@@ -161,11 +160,19 @@ Buffer<RowIndex> Windows<Dim>::bin(Rows rows, Cells<Dim>& cells) {
   parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
     parts[part] = add_up(rows.slice(cut.begin(part), cut.part_size));
   });
-  cells.resize(before + size);
-  parallel_ranges(size, 20, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) cells[before + i] = cell_at(i, parts);
+  Buffer<RowIndex> occupied(size + 1);
+  size_t count = 0;
+  for (RowIndex i = 0; i < size; ++i) {
+    double weight = 0;
+    for (const Totals& part : parts) weight += part.sums[i].weight;
+    occupied[count] = i;
+    count += weight > 0;
+  }
+  cells.resize(before + count);
+  parallel_ranges(count, 12, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) cells[before + i] = cell_at(occupied[i], parts);
   });
-  drop_weightless(cells, before);
+  if (chunk_.scale != 1) drop_weightless(cells, before);
   Buffer<RowIndex> outside;
   for (const Totals& part : parts)
     outside.insert(outside.end(), part.outside.begin(), part.outside.end());

@@ -82,7 +82,7 @@ def observations(sample: Sample, detail: int) -> _core.Observations:
         return as_given(sample, [0.0] * sample.d)
     axes = [_untie_axis(sample, j, detail) for j in range(sample.d)]
     steps = [axis.steps[0] if axis else 0.0 for axis in axes]
-    if all(axes) or (detail == FINEST and any(steps)):
+    if (all(axes) and not all(steps)) or (detail == FINEST and any(steps)):
         return _untie_rows(sample, steps, detail == FINEST)
     return as_given(sample, steps)
 

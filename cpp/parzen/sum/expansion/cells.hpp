@@ -33,8 +33,7 @@ struct Located {
         // The low half may carry a point over a cell's edge.
         const Vec nearest = (z + shift) - shift, offset = (z - nearest) + rest;
         const Vec carry = (offset + shift) - shift;
-        xsimd::bitwise_cast<std::int64_t>(bits_of(nearest + carry + shift) - bits_of(shift))
-            .store_aligned(cell[j] + i);
+        xsimd::bitwise_cast<std::int64_t>(as_integers(nearest + carry)).store_aligned(cell[j] + i);
         store(place[j] + i, (offset - carry) * 2.0);
       }
     }

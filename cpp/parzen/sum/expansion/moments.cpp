@@ -43,6 +43,15 @@ class LineMoments {
         for (const RowIndex cell : cells) {
           if (++pending[cell] == 0) settle(cell);
         }
+        const auto keys = xsimd::batch<std::int64_t>::load_aligned(located.cell[0] + i);
+        if (xsimd::all(keys == located.cell[0][i])) {  // sorted rows would wait for each other
+          Vec basis[Order];
+          chebyshev_basis(load(located.place[0] + i), load(weights + i), Order, basis);
+          double* to = recent + cells[0] * Order;
+          for (size_t k = 0; k < Order; k += kLanes)
+            store(to + k, load(to + k) + sums_across(basis + k));
+          continue;
+        }
         for_each_point_basis<Order>(load(located.place[0] + i), load(weights + i),
                                     [&](size_t lane, size_t k, Vec terms) {
                                       double* to = recent + cells[lane] * Order + k;
@@ -123,7 +132,7 @@ void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, CellLay
   }
   const Partition cut(rows.count, least_part, std::clamp<size_t>(rows.count >> 20, 8, 256));
   std::vector<LineMoments<Order>> parts(cut.parts());
-  parallel_for(cut.parts(), (1 + Order / 8.0) * double(rows.count), [&](size_t part) {
+  parallel_for(cut.parts(), (2 + Order / 8.0) * double(rows.count), [&](size_t part) {
     parts[part].take(mixture, rows.slice(cut.begin(part), cut.part_size), frame);
   });
   for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
