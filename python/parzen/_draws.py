@@ -106,7 +106,7 @@ def kernel_offsets(kernel: Kernel, rng: np.random.Generator, size: int) -> Float
 def place(density: Density, rows: NDArray[np.int64], offsets: Floats) -> Floats:
     """Rows plus offsets in kernel units, folded into the bounds; truncated draws are dropped."""
     shape = density.root if density.rotation is None else density.root @ density.rotation.T
-    y = offsets * shape[0, 0] if density.d == 1 else offsets @ shape.T
+    y: Floats = offsets * shape[0, 0] if density.d == 1 else offsets @ shape.T
     if density.factors is not None:
         y *= density.factors[rows, None]
     y += rows_of(density.sample.points, rows)
