@@ -146,6 +146,15 @@ def test_nodes_farther_apart_than_the_kernel_reaches(shape, kernel):
         assert_within(grid, Brute(x, h, kernel, weights=weights).pdf(grid.axes[0]), 1e-7)
 
 
+@pytest.mark.parametrize("kernel", ["epanechnikov", "biweight", "triweight"])
+@pytest.mark.parametrize("tol", [1e-4, 1e-6, 1e-8])
+def test_many_ties_at_the_very_edge_of_a_nodes_reach(tol, kernel):
+    kde = KDE(np.full(200_000, 0.3), 1.0, kernel=kernel)
+    for inside in (1e-2, 1e-4, 5.1747e-6):
+        grid = kde.grid(5, limits=(1.3 - inside, 4.3 - inside), tol=tol)
+        assert_within(grid, Brute(np.array([[0.3]]), 1.0, kernel).pdf(grid.axes[0]), tol)
+
+
 def test_an_outlier_spoils_no_window():
     kde, brute = KDE(OUT, 0.25), Brute(OUT, 0.25)
     for limits in (None, (OUT.min(), OUT.max())):

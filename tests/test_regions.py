@@ -123,6 +123,13 @@ def test_modes_of_a_large_sample_include_all_that_a_grid_shows(shape):
     assert distances.max() < 0.3 * kde.scales[0]
 
 
+def test_a_shallow_mode_on_a_mirror():
+    kde = KDE(np.random.default_rng(10).random((2000, 2)), 0.04, bounds=(0, 1))
+    peak, angles = np.array([0.4408, 1]), np.linspace(np.pi, 2 * np.pi, 50)
+    assert kde.pdf(peak) > kde.pdf(peak + 0.003 * np.c_[np.cos(angles), np.sin(angles)]).max()
+    assert np.linalg.norm(kde.modes() - peak, axis=1).min() < 1e-4
+
+
 def test_a_whole_region():
     assert KDE([0, 5], 1, kernel="triangle").hdr(1).intervals == pytest.approx(
         np.array([[-1, 1], [4, 6]])

@@ -120,6 +120,15 @@ def test_the_order_of_the_rows_moves_no_lattice(n, shape, selector):
         assert selector(np.sort(x)) == pytest.approx(selector(x), rel=1e-10, abs=0)
 
 
+@pytest.mark.parametrize("offset", [1e9, 1e14, -1e14])
+def test_pairs_count_within_a_cluster_at_any_distance(offset):
+    z = make("normal", 1000)[:, 0]
+    far = z[800:] + offset
+    near = np.r_[z[:800], far - offset + math.copysign(1e3, offset)]
+    expected = brute_sheather_jones(near)[0]
+    assert bandwidth.sheather_jones(np.r_[z[:800], far]) == pytest.approx(expected, rel=1e-6)
+
+
 def test_isj_solves_botevs_equation():
     x = make("clustered", 600)[:, 0]
     h, n = bandwidth.isj(x), len(x)
@@ -160,8 +169,8 @@ def test_isj_picks_the_same_of_several_roots_in_any_order(teeth):
     assert found == pytest.approx([found[0]] * 6, rel=1e-5)
 
 
-def botevs_2d_step(x, scales):
-    """The scales that one more round of the 2-D equations gives, by sums over all pairs."""
+def botevs_2d_scales(x, scales, rounds):
+    """The scales after more rounds of the 2-D equations, by sums over all pairs."""
     n, units = len(x), np.subtract(*np.percentile(x, [75, 25], axis=0)) / 1.349
     dx, dy = (np.subtract.outer(z, z).ravel() for z in (x / units).T)
     peak = [math.prod(range(1, 2 * s, 2)) / math.sqrt(2 * math.pi) for s in range(6)]
@@ -175,7 +184,7 @@ def botevs_2d_step(x, scales):
         return abs(total) / (2 * math.pi * n * n * width ** (2 * (a + b) + 2))
 
     h = math.sqrt((scales / units).prod())
-    for _ in range(3):
+    for _ in range(rounds):
         norms = [norm(a, 5 - a, h * h) for a in range(6)]
         for s in (4, 3, 2):
             constant = 2 / 3 * (1 + 2.0 ** -(s + 1)) / n
@@ -195,8 +204,18 @@ def test_isj_in_2d_solves_botevs_equations(shape):
     elif shape == "comb":
         x = x / 2000 + rng.integers(4, size=x.shape)
     scales = np.sqrt(np.diag(bandwidth.isj(x)))
-    np.testing.assert_allclose(scales, botevs_2d_step(x, scales), rtol=0.02)
+    np.testing.assert_allclose(scales, botevs_2d_scales(x, scales, 4), rtol=0.02)
     assert scales.max() < {"clustered": 2e-3, "far": 0.02, "comb": 1e-3}.get(shape, 1)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seed", [4, 6, 91, 101])
+def test_isj_in_2d_when_a_few_pairs_decide(seed, sign):
+    x = make("clustered", 30, 2, seed)
+    if seed > 90:
+        x = np.exp(4 * default_rng(seed).normal(size=(20 if seed < 100 else 100, 2)))
+    scales = np.sqrt(np.diag(bandwidth.isj(sign * x)))
+    np.testing.assert_allclose(scales, botevs_2d_scales(x, scales, 60), rtol=0.02)
 
 
 @pytest.mark.parametrize("slope", [0, 1, -1])

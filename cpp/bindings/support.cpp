@@ -31,6 +31,11 @@ void bind_support(py::module_& module) {
     const auto root = without_gil([&] { return cholesky(matrix); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
+  module.def("diagonal", [](double entry, size_t dim) {  // quicker than NumPy's for small calls
+    Matrix matrix(dim);
+    for (size_t j = 0; j < dim; ++j) matrix(j, j) = entry;
+    return array_of(matrix);
+  });
   module.def("times_transpose", [](const py::array& root) {
     const Matrix matrix = matrix_of(root);
     return array_of(without_gil([&] { return matrix * transposed(matrix); }));

@@ -39,7 +39,8 @@ class _Starts:
         distances, ahead = self.tree.query(z + 0.35 * slopes / lengths)
         step = self.z[ahead] - z
         first, last = (np.einsum("ij,ij->i", step, s) for s in (slopes, self.slopes[ahead]))
-        # A cubic with these slopes at its ends, and a peak between, rises by under a third of them.
+        # A cubic with these end slopes rises by half their sum if its slope is linear, and by under
+        # a third if it has a peak between.
         rises = self.heights[ahead] > heights + 0.42 * (first + last) + 10 * _ROUGH_RTOL
         found: NDArray[np.bool_] = rises & (first > 0) & (last > 0.3 * first) & (distances < 0.5)
         return found
@@ -100,6 +101,14 @@ class _Climb:
         groups = [(np.flatnonzero(~is_far), 0.05), (np.flatnonzero(is_far), 0.5)]
         return np.concatenate([rows[_one_per_cell(z[rows], width)] for rows, width in groups])
 
+    def _is_inland(self, y: Floats) -> NDArray[np.bool_]:
+        """Away from any mirror, on which peaks can be too shallow for `_Starts` to notice."""
+        inland, margins = np.ones(len(y), bool), 1.5 * scales_of(self.root)
+        for j in self.density.bounds.having("reflect"):
+            low, high, _ = self.density.bounds[j]
+            inland &= (y[:, j] > low + margins[j]) & (y[:, j] < high - margins[j])
+        return inland
+
     def _first_places(self) -> Floats:
         y = self.density.sample.points
         y = y[_one_per_cell(y @ self.inverse, 0.5)]
@@ -116,7 +125,7 @@ class _Climb:
         if is_smooth and density.d <= 3 and len(y) > 1000:
             seen = y @ self.inverse, *_Climb(density.replace(rtol=_ROUGH_RTOL))._survey(y)
             crowd = _Starts(*seen)
-            y = y[~crowd.are_ahead(*seen)]
+            y = y[~(crowd.are_ahead(*seen) & self._is_inland(y))]
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, starts, done = np.ones(len(y)), y.copy(), []
@@ -128,7 +137,8 @@ class _Climb:
             done.append(y[~moving])
             keep = np.flatnonzero(moving)
             if crowd:
-                keep = keep[~crowd.are_ahead(y[keep] @ self.inverse, heights[keep], slopes[keep])]
+                is_behind = crowd.are_ahead(y[keep] @ self.inverse, heights[keep], slopes[keep])
+                keep = keep[~(is_behind & self._is_inland(y[keep]))]
             if not keep.size:
                 break
             if turn % 2:

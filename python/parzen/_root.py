@@ -10,21 +10,15 @@ from ._inputs import as_floats
 from ._types import Data, Floats
 
 
-def _diagonal(entries: Data, d: int) -> Floats:
-    matrix = np.zeros((d, d))
-    matrix.flat[:: d + 1] = entries
-    return matrix
-
-
 def root_of(bandwidth: Data, d: int) -> Floats:
     """The root for a number h, one h per axis, or a matrix H."""
     if isinstance(bandwidth, float) and 0 < bandwidth < np.inf:
-        return np.array(bandwidth, ndmin=2) if d == 1 else _diagonal(bandwidth, d)
+        return _core.diagonal(bandwidth, d)
     given = as_floats(bandwidth, "bandwidth")
     if given.shape in ((), (d,)):
         if not (given.min() > 0 and given.max() < np.inf):
             raise ValueError(f"bandwidth must be positive and finite, not {given.tolist()}")
-        return _diagonal(given, d)
+        return np.diag(np.broadcast_to(given, d))
     if given.shape != (d, d):
         raise ValueError(
             f"bandwidth must be a number, {d} numbers or a ({d}, {d}) matrix, "

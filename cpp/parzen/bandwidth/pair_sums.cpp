@@ -39,7 +39,7 @@ PairSums::Weights weights_of(const SplineLine& line) {
     to[0] = to[2];
   }
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = 2 * sums[0][i + 1];
-  weights[0] = sums[0][1] + line.strays();
+  weights[0] = sums[0][1];
   return weights;
 }
 

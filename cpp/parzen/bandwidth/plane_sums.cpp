@@ -8,8 +8,15 @@
 namespace parzen {
 namespace {
 
-// Linear binning has smoothed each of two points by a sixth of a step squared already.
-double less_binning(double variance, double step) { return variance - step * step / 3; }
+constexpr double kLeastSteps = 1.7;  // in a width
+
+// Binning has smoothed each of two points already, by order / 12 of a step squared.
+double less_binning(double variance, double step) {
+  return variance - step * step * Torus::kOrder / 6;
+}
+
+// And it has damped the frequency k by a further this times (k step)^4.
+constexpr double kFourthCumulant = 2.0 * Torus::kOrder / 2880;
 
 }  // namespace
 
@@ -19,6 +26,8 @@ PlaneSums::PlaneSums(const Sample& sample, const double* scales, const Interval*
   for (size_t j = 0; j < 2; ++j)
     length_[j] = ((bulk[j].high - bulk[j].low) / scales[j] + 8) * kSize / (kSize - 8);
 }
+
+double PlaneSums::least_cheap_width() const { return kLeastSteps * std::max(step(0), step(1)); }
 
 // Opposite frequencies are folded together.
 Buffer<double> PlaneSums::power_spectrum() const {
@@ -30,7 +39,8 @@ Buffer<double> PlaneSums::power_spectrum() const {
     lattice.before[j] = 2;
     lattice.size[j] = kSize;
   }
-  const Spectrum spectrum = forward_fft(bin(sample_, bulk_, lattice, 2, {}).data(), {kSize, kSize});
+  const Spectrum spectrum =
+      forward_fft(bin(sample_, bulk_, lattice, Torus::kOrder, {}).data(), {kSize, kSize});
   if (spectrum[0].real() < 0.99 * sample_.total_weight) return {};
   constexpr size_t kHalf = kSize / 2;
   Buffer<double> power(kHalf * kHalf, 0.0);
@@ -51,7 +61,8 @@ double PlaneSums::from_spectrum(std::array<size_t, 2> orders,
     const double decay = less_binning(variances[j], step(j)) * (kLog2E / 2);
     for (size_t i = 0; i < kHalf; i += kLanes) {
       const Vec k2 = integer_power((lane_numbers() + double(i)) * (2 * kPi / length_[j]), 2);
-      store(&factors[j][i], integer_power(k2, orders[j]) * exp2(k2 * -decay));
+      const Vec undamped = 1.0 + integer_power(k2 * (step(j) * step(j)), 2) * kFourthCumulant;
+      store(&factors[j][i], integer_power(k2, orders[j]) * exp2(k2 * -decay) * undamped);
     }
   }
   Vec sum(0.0);
@@ -64,18 +75,22 @@ double PlaneSums::from_spectrum(std::array<size_t, 2> orders,
   return xsimd::reduce_add(sum) / (length_[0] * length_[1]);
 }
 
-// Widths are 1.6 to 3.2 steps. Points that a torus brings together add noise of about 2%, but could
+// Points that a torus brings together add noise of about 2%, but could
 // add much more if they are tight clusters; so two tori must agree, or a third decides.
 double PlaneSums::from_tori(std::array<size_t, 2> orders, std::array<double, 2> variances) {
   std::array<int, 2> exponents;
   double steps[2], origin[2], factors[2][Torus::kLags];
   for (size_t j = 0; j < 2; ++j) {
-    const double step = std::ldexp(1.0, exponents[j] = std::ilogb(std::sqrt(variances[j]) / 1.6));
+    const double step =
+        std::ldexp(1.0, exponents[j] = std::ilogb(std::sqrt(variances[j]) / kLeastSteps));
     const double width = std::sqrt(less_binning(variances[j], step));
     steps[j] = step * scales_[j], origin[j] = bulk_[j].low;
-    const GaussianDerivative derivative(2 * orders[j]);
-    for (size_t i = 0; i < Torus::kLags; i += kLanes)
-      store(&factors[j][i], derivative.at(i, step / width) * derivative.to_roughness(width));
+    const GaussianDerivative derivative(2 * orders[j]), higher(2 * orders[j] + 4);
+    const double u = step / width, share = kFourthCumulant * u * u * u * u;
+    for (size_t i = 0; i < Torus::kLags; i += kLanes) {
+      store(&factors[j][i],
+            (derivative.at(i, u) + higher.at(i, u) * share) * derivative.to_roughness(width));
+    }
   }
   std::vector<Torus>& tori = tori_[exponents];
   const auto wind_up_to = [&](size_t count) {
@@ -97,7 +112,7 @@ double PlaneSums::roughness(std::array<size_t, 2> orders, std::array<double, 2> 
   const double finest =
       std::min(variances[0] / step(0) / step(0), variances[1] / step(1) / step(1));
   if (!(finest > 1e-100 && variances[0] + variances[1] < kInfinity)) return kNaN;
-  if (finest < 1.99) return from_tori(orders, variances);
+  if (finest < kLeastSteps * kLeastSteps) return from_tori(orders, variances);
   if (!power_) power_ = power_spectrum();
   return power_->empty() ? from_tori(orders, variances) : from_spectrum(orders, variances);
 }

@@ -15,8 +15,8 @@ class PlaneSums {
   // `bulk` is a window that holds at least the middle of the sample.
   PlaneSums(const Sample& sample, const double* scales, const Interval* bulk);
 
-  // One mesh over the bulk serves the bandwidths from this up. Finer ones cost more passes.
-  double step() const { return std::max(step(0), step(1)); }
+  // One mesh over the bulk serves the widths from this up. Finer ones cost more passes.
+  double least_cheap_width() const;
   // The squared norm of the derivative of these orders, smoothed by these variances in all.
   double roughness(std::array<size_t, 2> orders, std::array<double, 2> variances);
 

@@ -49,8 +49,9 @@ std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations
     const auto r = second_derivatives(sums, n, steps, h);
     return std::pow(2 * kPi * n * (r[0] + r[2] + 2 * r[1]), -1.0 / 6);
   };
-  const bool is_sharp = n >= 128 && detail > 0 && detail < sums.step() / 8;
-  const auto start = under_a_root(map, is_sharp ? detail : sums.step(), 1e-15);
+  const double usual = 0.71 * sums.least_cheap_width();  // a width is sqrt(2) h
+  const bool is_sharp = n >= 128 && detail > 0 && detail < usual / 10;
+  const auto start = under_a_root(map, is_sharp ? detail : usual, 1e-15);
   const std::optional<double> h = start ? fixed_point(map, *start, {1e-15, 4}) : start;
   if (!h) return std::nullopt;
   const auto r = second_derivatives(sums, n, steps, *h);

@@ -13,6 +13,11 @@ namespace {
 
 constexpr size_t kOrder = SplineLine::kOrder;
 
+PARZEN_INLINE void add_spline(double* to, double fraction, double weight) {
+  for (size_t k = 0; k < kOrder; k += kLanes)
+    store(to + k, xsimd::fma(spline_shares<kOrder>(fraction, k), Vec(weight), load(to + k)));
+}
+
 // Points arrive in any order, so cells are first kept in pages, each with room for the splines
 // that run over its end.
 struct Pages {
@@ -21,7 +26,7 @@ struct Pages {
 
   Numbering<std::int64_t> numbers;
   Buffer<double> cells;
-  double strays = 0;
+  std::vector<RowIndex> strays;  // rows too far out for a cell's number
 
   void take(const Sample& sample, const Frame& frame, Rows rows, bool may_stray) {
     for (size_t at = 0; at < rows.count; at += kBlock) {
@@ -31,7 +36,7 @@ struct Pages {
       double weights[kBlock], fractions[kBlock];
       fetch_weights(sample.weights, block, weights);
       for (size_t i = 0; may_stray && i < block.count; ++i) {
-        if (std::abs(cell[i]) == kLastCell) strays += std::pow(std::exchange(weights[i], 0), 2);
+        if (std::abs(cell[i]) == kLastCell) weights[i] = 0, strays.push_back(RowIndex(block[i]));
       }
       std::int64_t keys[kBlock], places[kBlock];
       RowIndex pages[kBlock];
@@ -47,13 +52,8 @@ struct Pages {
       cells.resize(numbers.keys().size() * kSize);
       for (size_t i = cleared; i < cells.size(); i += kLanes) store(&cells[i], Vec(0.0));
       double* const first = cells.data();
-      for (size_t i = 0; i < block.count; ++i) {
-        double* to = first + places[i] + pages[i] * kSize;
-        for (size_t k = 0; k < kOrder; k += kLanes) {
-          const Vec shares = spline_shares<kOrder>(fractions[i], k);
-          store(to + k, xsimd::fma(shares, Vec(weights[i]), load(to + k)));
-        }
-      }
+      for (size_t i = 0; i < block.count; ++i)
+        add_spline(first + places[i] + pages[i] * kSize, fractions[i], weights[i]);
       if (at % (1 << 18) == (1 << 18) - kBlock) checkpoint();
     }
   }
@@ -86,8 +86,9 @@ SplineLine::SplineLine(const Sample& sample, double step) {
     const double* cells;
   };
   Buffer<Page> pages;
+  Buffer<RowIndex> strays;
   for (const Pages& part : parts) {
-    strays_ += part.strays;
+    strays.insert(strays.end(), part.strays.begin(), part.strays.end());
     for (size_t i = 0; i < part.numbers.keys().size(); ++i)
       pages.push_back({part.numbers.keys()[i], &part.cells[i * Pages::kSize]});
   }
@@ -100,6 +101,21 @@ SplineLine::SplineLine(const Sample& sample, double step) {
     if (&pages.back() - &page >= 4) {
       for (size_t i = 0; i < Pages::kSize; i += 8) prefetch((&page)[4].cells + i);
     }
+  }
+  add_strays(sample, strays, step);
+}
+
+// They follow the other cells in order, with their gaps cut to a length that is still immense.
+void SplineLine::add_strays(const Sample& sample, Buffer<RowIndex>& rows, double step) {
+  radix_sort(rows, [&](RowIndex row) { return sort_key(sample.points(row, 0)); });
+  const double longest = 0x1p60 / double(rows.size() + 1);
+  std::int64_t cell = 2 * kLastCell;
+  double fraction = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const double gap = i ? sample.points(rows[i], 0) - sample.points(rows[i - 1], 0) : 0;
+    const double moved = fraction + std::min(gap / step, longest);
+    cell += std::int64_t(moved), fraction = moved - std::floor(moved);
+    add_spline(room_for(cell, kOrder), fraction, sample.weight(rows[i]));
   }
 }
 
@@ -118,7 +134,6 @@ double* SplineLine::room_for(std::int64_t first, size_t count) {
 // A spline is a binomial sum of those half as wide.
 SplineLine SplineLine::coarsened() const {
   SplineLine coarse;
-  coarse.strays_ = strays_;
   coarse.cells_.reserve(cells_.size());
   for (const Run& run : runs_) {
     const std::int64_t first = (run.first - std::int64_t{kOrder} + 1) >> 1;

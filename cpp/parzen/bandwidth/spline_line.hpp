@@ -21,8 +21,6 @@ class SplineLine {
   SplineLine coarsened() const;
   // For each lag, the sum over the cells of c[i] c[i + lag].
   Lags autocorrelation() const;
-  // The squared weights of points that are too far out for a cell's number, and so were left out.
-  double strays() const { return strays_; }
 
  private:
   // Cells whose gaps are all within kLongestLag.
@@ -32,12 +30,12 @@ class SplineLine {
   };
 
   SplineLine() = default;
+  void add_strays(const Sample& sample, Buffer<RowIndex>& rows, double step);
   // Where to add `count` cells from `first` on, which no earlier call may have started after.
   double* room_for(std::int64_t first, size_t count);
 
   std::vector<Run> runs_;
   Buffer<double> cells_;
-  double strays_ = 0;
 };
 
 }  // namespace parzen

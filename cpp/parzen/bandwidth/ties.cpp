@@ -185,8 +185,8 @@ bool probes_exceed(const Sample& sample, size_t axis, size_t probes, size_t pair
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
   const size_t n = sample.size(), root = size_t(std::sqrt(double(n)));
   if (!probes_exceed(sample, axis, n <= 110 ? n : 10 * root, 0, 1)) return false;
-  // Scattered ties, as among millions of float32 values, are harmless, or to a smooth selector
-  // mean nothing.
+  // Millions of float32 values have scattered ties. At k = 40, 140 pairs are safely under the 200
+  // that kHarmlessTies gives, and a smooth selector bears 2 pairs per observation.
   const bool is_smooth = detail == Detail::kSmooth;
   return root < 256 ||
          probes_exceed(sample, axis, 40 * root, is_smooth ? 1600 : 140, is_smooth ? 12 : 6);

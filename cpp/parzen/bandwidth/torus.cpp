@@ -2,6 +2,8 @@
 
 #include "parzen/data/fetch.hpp"
 #include "parzen/grid/fft.hpp"
+#include "parzen/simd/exp.hpp"
+#include "parzen/simd/splines.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -20,12 +22,15 @@ PARZEN_INLINE Vec wrapped(Vec whole) {
   return xsimd::fnma(xsimd::floor((whole + 0.5) * (1.0 / kCells)), Vec(double(kCells)), whole);
 }
 
-// The last `twist` + 1 cells belong at the start.
+// The last cells belong at the start.
 Buffer<double> wind(const Sample& sample, const double* origin, const double* steps, size_t twist) {
-  Buffer<double> cells(kCells + twist + 1, 0.0);
+  constexpr size_t kOrder = Torus::kOrder, kPiece = std::min(kLanes, kOrder);
+  using Piece = xsimd::make_sized_batch_t<double, kPiece>;
+  Buffer<double> cells(kCells + kOrder, 0.0);
   for (size_t at = 0; at < sample.size(); at += kBlock) {
     const Rows block = Rows{sample.size()}.slice(at, kBlock);
-    double scratch[2][kBlock], weights[kBlock], places[kBlock], shares[4][kBlock];
+    double scratch[2][kBlock], weights[kBlock], fractions[kBlock], shares[kOrder][kBlock];
+    alignas(64) std::uint64_t places[kOrder][kBlock];
     const double* x[] = {fetch(sample.points, 0, block, scratch[0]),
                          fetch(sample.points, 1, block, scratch[1])};
     fetch_weights(sample.weights, block, weights);
@@ -38,15 +43,21 @@ Buffer<double> wind(const Sample& sample, const double* origin, const double* st
         whole[j] = where(has_fraction, xsimd::floor(t));
         fraction[j] = where(has_fraction, t) - whole[j];
       }
-      store(places + i, wrapped(wrapped(whole[0]) + wrapped(whole[1]) * double(twist)));
-      for (size_t k = 0; k < 4; ++k) {
-        store(shares[k] + i, weight * (k % 2 ? fraction[0] : 1.0 - fraction[0]) *
-                                 (k / 2 ? fraction[1] : 1.0 - fraction[1]));
+      store(fractions + i, fraction[0]);
+      const Vec first = wrapped(whole[0]) + wrapped(whole[1]) * double(twist);
+      for (size_t k = 0; k < kOrder; ++k) {
+        as_integers(wrapped(first + double(k * twist))).store_aligned(places[k] + i);
+        store(shares[k] + i, weight * spline_share<kOrder>(fraction[1], k));
       }
     }
     for (size_t i = 0; i < block.count; ++i) {
-      double* to = &cells[size_t(std::int64_t(places[i]))];
-      for (size_t k = 0; k < 4; ++k) to[k % 2 + k / 2 * twist] += shares[k][i];
+      for (size_t p = 0; p < kOrder; p += kPiece) {
+        const Piece along = spline_shares<kOrder, Piece>(fractions[i], p);
+        for (size_t k = 0; k < kOrder; ++k) {
+          double* to = &cells[places[k][i] + p];
+          xsimd::fma(Piece(shares[k][i]), along, Piece::load_unaligned(to)).store_unaligned(to);
+        }
+      }
     }
     if (at % (1 << 18) == 0) checkpoint();
   }

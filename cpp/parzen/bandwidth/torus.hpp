@@ -10,13 +10,14 @@ namespace parzen {
 
 class Torus {
  public:
-  static constexpr size_t kLags = 24;
+  static constexpr size_t kLags = 24, kOrder = 4;
 
   Torus() = default;
   // There are three twists, 0 to 2.
   Torus(const Sample& sample, const double* origin, const double* steps, size_t twist);
 
-  // sum_ij w_i w_j first[|dx|] second[|dy|] / (sum_i w_i)^2, for linearly binned points.
+  // sum_ij w_i w_j first[|dx|] second[|dy|] / (sum_i w_i)^2, for points spread by B-splines of
+  // kOrder.
   double sum(const double* first, const double* second) const;
 
  private:

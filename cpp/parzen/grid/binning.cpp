@@ -96,8 +96,8 @@ class Binner {
   const Slab slab_;
   size_t strides_[Dim];
   alignas(64) std::uint64_t first_[Dim][kBlock];
-  alignas(64) double splines_[Dim][Order][kBlock],
-      fractions_[kBlock];  // the last axis has the latter
+  alignas(64) double splines_[Dim][Order][kBlock];  // on all but the last axis
+  alignas(64) double fractions_[kBlock];            // on the last
 };
 
 // In 3-D and 4-D a point touches dozens of cache lines. Taking batches of points tile by tile, over

@@ -83,8 +83,8 @@ class Sweeping final : public GridFiller {
         return action(ExponentialSweep{run, h_});
       } else if constexpr (K::kEven && K::kDegree > 0) {
         if (h_ > 1e6 * run.step) return kInfinity;
-        const PolynomialSweep<K::kDegree / 2> sweep{run, h_};
-        return sweep.error_each() < 1e-3 * job_.accuracy ? action(sweep) : kInfinity;
+        const PolynomialSweep<K::kDegree / 2> sweep{run, h_, double(sample.size())};
+        return sweep.error_each() < 4e-3 * job_.accuracy ? action(sweep) : kInfinity;
       }
       return kInfinity;
     });

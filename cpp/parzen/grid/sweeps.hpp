@@ -135,7 +135,7 @@ template <size_t Power>
 struct PolynomialSweep {
   static constexpr size_t kPlaces = 1, kTerms = 2 * Power + 1;
   const EvenRun& run;
-  double h, radius = h / run.step;
+  double h, addends, radius = h / run.step;
   size_t least = size_t(2 * radius);  // a point reaches this many nodes, or one more
 
   // Node i takes the stretches from 2 (i + 1) to 2 (i + 1 + least).
@@ -194,8 +194,11 @@ struct PolynomialSweep {
     return weight * error_each();
   }
 
-  // The kernel's slope is under 2.
-  double error_each() const { return 2 * run.slack / radius + 256 * kEpsilon; }
+  // Per unit weight. The kernel's slope is under 2, and the filter magnifies the sums' rounding.
+  double error_each() const {
+    const double gain = std::pow(1 + 1.5 / radius, double(Power));
+    return 2 * run.slack / radius + (addends + 64) * kEpsilon * gain;
+  }
 };
 
 // For any kernel but the box, if no point reaches two nodes.

@@ -96,7 +96,7 @@ struct PowerSums {
     for (size_t j = 0; j < Dim; ++j) {
       u[j] = first[j] * share;
       const double variance = second[j] * share - u[j] * u[j];
-      // Less is rounding. Single points are common, so nothing here branches on them.
+      // A smaller variance is only rounding. Cells of one point are too common to branch on.
       s[j] = std::sqrt(std::abs(variance)) * double(variance > 1e-9 * u[j] * u[j]);
       made.mean[j] = origin[j] + u[j] * unit[j];
       made.deviation[j] = s[j] * unit[j];

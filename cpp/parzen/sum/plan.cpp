@@ -24,28 +24,41 @@ Buffer<double> probe(const Frame& frame, const Table& table, Rows rows, size_t s
 
 }  // namespace
 
-double Plan::expansion_cost(const CellLayout& layout, double queries, double query_cells,
-                            bool with_build) const {
+double Plan::band_cost(const Mesh& mesh, const BandLayout& band, double queries, double query_cells,
+                       bool with_build) const {
   const size_t dim = mixture_.dim();
-  const Mesh& mesh = layout.mesh;
   const double size = double(mesh.coefficients(dim)), channels = double(mesh.channels);
   const double locate =
       dim == 1 ? costs::kLinePoint * double(mesh.order + 8) / 16 : costs::kSortedPoint;
-  const double move = layout.neighbours * channels *
+  const double move = band.neighbours * channels *
                       (costs::kCellPair + size * double(mesh.order) * costs::kMultiplyAdd);
   // Scattered targets share none of the work along the first axes.
-  const double shared =
-      std::max(query_cells, std::min(layout.cells, query_cells * layout.neighbours));
+  const double shared = std::max(query_cells, std::min(band.cells, query_cells * band.neighbours));
   double cost = queries * (locate + size * costs::kMultiplyAdd) +
-                (std::min(query_cells, (dim == 1 ? 2 : 4) * layout.cells) +
-                 double(dim - 1) * std::min(shared, 3 * layout.cells)) *
+                (std::min(query_cells, (dim == 1 ? 2 : 4) * band.cells) +
+                 double(dim - 1) * std::min(shared, 3 * band.cells)) *
                     move +
                 query_cells * costs::kCell;
   if (dim > 1) cost += std::min(queries, costs::kSerialQueries) * costs::kSerialQuery;
-  if (mesh.channels > 1) cost *= 3;  // several bands
   if (with_build) {
-    cost += double(mixture_.sample.size()) * (locate + size * channels * costs::kMultiplyAdd) +
-            layout.cells * (costs::kCell + size * channels * costs::kCellCoefficient);
+    cost += band.rows * (locate + size * channels * costs::kMultiplyAdd) +
+            band.cells * (costs::kCell + size * channels * costs::kCellCoefficient);
+  }
+  return cost;
+}
+
+double Plan::expansion_cost(const Workload& work, bool with_build) const {
+  const double m = double(work.rows.count);
+  // In a loop of small calls, polynomials may be kept from one call to the next.
+  const bool kept = mixture_.dim() == 1
+                        ? Expansion::keeps_line(mesh(), work.rows.count)
+                        : mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
+  double cost = 0;
+  for (const BandLayout& band : layout()->bands) {
+    const double cells = kept         ? 0
+                         : with_build ? estimate_cells(band.frame, work.points, work.rows)
+                                      : 1 / (1 / m + 1 / band.cells);
+    cost += band_cost(mesh(), band, m, cells, with_build) + costs::kExpansionCall;
   }
   return cost;
 }
@@ -56,17 +69,24 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
     std::optional<CellLayout> best;
     if (!Expansion::applies(mixture_)) return best;
     const size_t dim = mixture_.dim(), n = mixture_.sample.size();
+    const std::vector<Expansion::Members> bands = Expansion::bands_of(mixture_);
     double least = kInfinity;
     for (size_t order = 8; order <= kMaxOrder; order += 8) {
       const Mesh mesh = Mesh::for_tolerance(order, mixture_.rtol, mixture_.sharpness);
       const double per_point = double(mesh.coefficients(dim)) * costs::kMultiplyAdd;
       if ((dim > 1 && mesh.width < 0.4) || 2 * double(n) * per_point > least) continue;
-      CellLayout layout{mesh, Band::cell_frame(mixture_, mesh.width), 0, 0};
-      layout.cells = estimate_cells(layout.frame, mixture_.sample.points, Rows{n});
+      CellLayout layout{mesh, {}};
       const double span = double(2 * Translation::reach(mesh, Band::radius(mixture_)) + 1);
-      layout.neighbours = std::min(span, std::pow(layout.cells, 1 / double(dim)));
-      const double bytes = layout.cells * double(8 * mesh.coefficients(dim) * mesh.channels);
-      const double cost = expansion_cost(layout, double(n), layout.cells, true);
+      double bytes = 0, cost = 0;
+      for (const Expansion::Members& members : bands) {
+        const Rows rows = members.rows(mixture_);
+        Frame frame = Band::cell_frame(mixture_, mesh, members.band);
+        const double cells = estimate_cells(frame, mixture_.sample.points, rows);
+        const double neighbours = std::min(span, std::pow(cells, 1 / double(dim)));
+        layout.bands.push_back({std::move(frame), double(rows.count), cells, neighbours});
+        bytes += cells * double(8 * mesh.coefficients(dim) * mesh.channels);
+        cost += band_cost(mesh, layout.bands.back(), double(n), cells, true);
+      }
       if (cost < least && bytes < costs::kMomentBytes + costs::kMomentBytesPerSource * double(n)) {
         least = cost;
         best.emplace(std::move(layout));
@@ -83,7 +103,10 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
   const Frame frame(mixture_.whitening, mixture_.sample, false);
   const auto sources = probe(frame, mixture_.sample.points, Rows{size_t(n)}, kSources);
   const auto queries = probe(frame, points, rows, kQueries);
-  const double reach = mixture_.kernel.reach(mixture_.rtol / 200);
+  double reach = 0;
+  for (size_t k = 0; k < kQueries; ++k)
+    reach += mixture_.sharpness ? 1 / mixture_.sharpness[probe_row(k, size_t(n))] : 1;
+  reach *= mixture_.kernel.reach(mixture_.rtol / 200) / kQueries;
   double share = 0;
   for (size_t q = 0; q < kQueries; ++q) {
     double r2[kSources];
@@ -150,13 +173,7 @@ Route Plan::choose(const Workload& work) const {
   if (mixture_.rtol < kLeastApproximateRtol || is_small) return Route::kDirect;
   double expansion = kInfinity;
   if (work.may_expand && layout()) {
-    // In a loop of small calls, polynomials may be kept from one call to the next.
-    const double cells = with_build ? estimate_cells(layout()->frame, work.points, work.rows)
-                                    : 1 / (1 / m + 1 / layout()->cells);
-    const bool kept = mixture_.dim() == 1
-                          ? Expansion::keeps_line(mesh(), work.rows.count)
-                          : mixture_.dim() == 2 && work.rows.count <= Band::kFewQueries;
-    expansion = expansion_cost(*layout(), m, kept ? 0 : cells, with_build) + costs::kExpansionCall;
+    expansion = expansion_cost(work, with_build);
     if (expansion < std::min(direct, m * costs::kDescent)) return Route::kExpansion;
   }
   const double tree = tree_cost(work, with_build);

@@ -29,14 +29,18 @@ class Plan {
   const Mesh& mesh() const { return layout()->mesh; }
 
  private:
+  struct BandLayout {
+    Frame frame;
+    double rows, cells, neighbours;  // occupied cells in all, and within reach along one axis
+  };
   struct CellLayout {
     Mesh mesh;
-    Frame frame;
-    double cells, neighbours;  // occupied cells in all, and within reach along one axis
+    std::vector<BandLayout> bands;
   };
   const std::optional<CellLayout>& layout() const;
-  double expansion_cost(const CellLayout& layout, double queries, double query_cells,
-                        bool with_build) const;
+  double band_cost(const Mesh& mesh, const BandLayout& band, double queries, double query_cells,
+                   bool with_build) const;
+  double expansion_cost(const Workload& work, bool with_build) const;
   // The share of the sources that a tree visits for such queries, `together` at a time.
   double visited_share(const Table& points, Rows rows, double together) const;
   double tree_cost(const Workload& work, bool with_build) const;

@@ -15,7 +15,8 @@ constexpr size_t kMostKeptCoefficients = size_t{1} << 23;
 
 }  // namespace
 
-Frame Band::cell_frame(const Mixture& mixture, double width) {
+Frame Band::cell_frame(const Mixture& mixture, const Mesh& mesh, int index) {
+  const double width = mesh.width / std::exp2(-index / 2.0);
   Matrix per_cell = mixture.whitening;
   for (double& entry : per_cell.entries) entry /= width;
   return {per_cell, mixture.sample, true};
@@ -36,7 +37,7 @@ Band::Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows)
       far_error_(mixture.sample.total_weight * radius(mixture) *
                  std::exp(-radius(mixture) * radius(mixture) / 2)),
       reach_(Translation::reach(mesh, radius(mixture))),
-      frame_(cell_frame(mixture, mesh.width / sharpness_)),
+      frame_(cell_frame(mixture, mesh, index)),
       moments_(cell_moments(mixture, rows, frame_, mesh, std::exp2(index))) {
   if (dim_ > 1) return;
   const size_t cells = moments_.keys.size();

@@ -31,8 +31,8 @@ class Band {
   // Band `index` has the squared sharpness in (2^-(index + 1), 2^-index].
   Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows);
 
-  // The wide frame in which cells of `width` bandwidths have unit size.
-  static Frame cell_frame(const Mixture& mixture, double width);
+  // The wide frame in which a band's cells have unit size.
+  static Frame cell_frame(const Mixture& mixture, const Mesh& mesh, int index);
   // Sources farther than this many bandwidths go into the error bound, not into the sum.
   static double radius(const Mixture& mixture);
 

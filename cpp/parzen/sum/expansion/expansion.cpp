@@ -124,18 +124,23 @@ bool Expansion::applies(const Mixture& mixture) {
          Frame::radius(mixture.whitening, mixture.sample) < double(kLastCell) / 256;
 }
 
+std::vector<Expansion::Members> Expansion::bands_of(const Mixture& mixture) {
+  if (!mixture.sharpness) return {{0, {}}};
+  std::vector<Members> bands(size_t(band_of(mixture.least_sharpness)) + 1);
+  for (RowIndex row = 0; row < mixture.sample.size(); ++row) {
+    const int band = band_of(mixture.sharpness[row]);
+    bands[size_t(band)].band = band;
+    bands[size_t(band)].list.push_back(row);
+  }
+  const auto is_empty = [](const Members& members) { return members.list.empty(); };
+  bands.erase(std::remove_if(bands.begin(), bands.end(), is_empty), bands.end());
+  return bands;
+}
+
 Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh)
     : mixture_(mixture), scales_(scales), mesh_(mesh) {
-  const size_t n = mixture.sample.size();
-  if (!mixture.sharpness) {
-    bands_.emplace_back(mixture, mesh, 0, Rows{n});
-    return;
-  }
-  std::vector<std::vector<RowIndex>> members(1024);
-  for (RowIndex row = 0; row < n; ++row) members[band_of(mixture.sharpness[row])].push_back(row);
-  for (int band = 0; band < int(members.size()); ++band) {
-    if (!members[band].empty()) bands_.emplace_back(mixture, mesh, band, Rows::of(members[band]));
-  }
+  for (const Members& members : bands_of(mixture))
+    bands_.emplace_back(mixture, mesh, members.band, members.rows(mixture));
 }
 
 // `readings` has the block's sums, one for each component of the answer. Half the tolerance is left

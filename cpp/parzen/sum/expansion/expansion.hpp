@@ -12,7 +12,17 @@ namespace parzen {
 
 class Expansion {
  public:
+  // The rows of one Band: those listed, or without local bandwidths all of them.
+  struct Members {
+    int band;
+    std::vector<RowIndex> list;
+    Rows rows(const Mixture& mixture) const {
+      return mixture.sharpness ? Rows::of(list) : Rows{mixture.sample.size()};
+    }
+  };
+
   static bool applies(const Mixture& mixture);
+  static std::vector<Members> bands_of(const Mixture& mixture);
   // Whether a 1-D call leaves its polynomials for the next. Small calls come in loops, and on the
   // finest mesh each polynomial takes hundreds of cells.
   static bool keeps_line(const Mesh& mesh, size_t queries);
