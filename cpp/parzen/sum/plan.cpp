@@ -71,7 +71,8 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
     const size_t dim = mixture_.dim(), n = mixture_.sample.size();
     const std::vector<Expansion::Members> bands = Expansion::bands_of(mixture_);
     double least = kInfinity;
-    for (size_t order = 8; order <= kMaxOrder; order += 8) {
+    // On the finest mesh, the channels' translation tables outgrow the cache.
+    for (size_t order = dim == 1 && mixture_.sharpness ? 16 : 8; order <= kMaxOrder; order += 8) {
       const Mesh mesh = Mesh::for_tolerance(order, mixture_.rtol, mixture_.sharpness);
       const double per_point = double(mesh.coefficients(dim)) * costs::kMultiplyAdd;
       if ((dim > 1 && mesh.width < 0.4) || 2 * double(n) * per_point > least) continue;
