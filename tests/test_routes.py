@@ -132,3 +132,15 @@ def test_crowded_nodes_a_few_ulp_wide(case, kernel):
     exact = KDE(x, 0.1, kernel=kernel, adaptive=factors, rtol=0)
     assert_close(kde.pdf(q), exact.pdf(q), 1e-10)
     assert_close(kde.cdf(q), exact.cdf(q), 1e-10)
+
+
+@pytest.mark.parametrize("route", ["direct", "tree"])
+@pytest.mark.parametrize("norm", [1, 2, 3, np.inf])
+def test_compact_kernels_in_many_dimensions(norm, route):
+    """Most pairs are out of reach after a few axes, and some only after the last."""
+    rng = np.random.default_rng(0)
+    x = make("normal", 9, 40).repeat(40, axis=0) + rng.normal(0, 0.01, (360, 40))
+    x[::3, -1] += rng.normal(size=120)
+    options = {"kernel": "triangle", "norm": norm, "adaptive": rng.uniform(0.5, 9, 360)}
+    found = on_route(KDE(x, 0.2, **options), route).pdf(x[::5])
+    assert_close(found, Brute(x, 0.2, **options).pdf(x[::5]), 1e-10)

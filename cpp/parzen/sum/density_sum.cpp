@@ -92,14 +92,22 @@ template <class Layout>
 void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const {
   // Several steps at a time keep the arithmetic units busy while each waits for its last axis.
   constexpr size_t kTogether = 4;
+  // A few of many axes may put all the pairs past a compact kernel's edge.
+  const size_t stride = is_compact_ ? 12 : dim_;
+  const double widest = space_.mixture.least_sharpness * space_.mixture.least_sharpness;
   const auto fill = [&](const auto& start, const auto& fold, const auto& end) {
     for (size_t step = 0; step < steps; step += kTogether) {
       decltype(start(0, 0)) partial[2 * kTogether];
       for (size_t v = 0; v < 2 * kTogether; ++v) partial[v] = start(step + v / 2, v % 2);
-      for (size_t j = 1; j < dim_; ++j) {
-        for (size_t v = 0; v < 2 * kTogether; ++v) {
-          partial[v] = fold(partial[v], j, step + v / 2, v % 2);
+      for (size_t j = 1, stop = stride; j < dim_; stop += stride) {
+        for (; j < std::min(stop, dim_); ++j) {
+          for (size_t v = 0; v < 2 * kTogether; ++v)
+            partial[v] = fold(partial[v], j, step + v / 2, v % 2);
         }
+        if (j == dim_) break;
+        Vec least(kInfinity);
+        for (const auto& so_far : partial) least = xsimd::min(least, end(so_far));
+        if (xsimd::all(least * widest > Vec(1.01))) break;
       }
       for (size_t v = 0; v < 2 * kTogether; ++v) r2[step + v / 2][v % 2] = end(partial[v]);
     }
