@@ -1,7 +1,7 @@
 #include "parzen/bandwidth/condensed.hpp"
 
+#include "parzen/bandwidth/quartiles.hpp"
 #include "parzen/data/histogram.hpp"
-#include "parzen/data/probes.hpp"
 #include "parzen/simd/vec.hpp"
 
 namespace parzen {
@@ -47,9 +47,9 @@ struct StandIns {
 std::optional<double> solve_condensed(const Observations& data, const PlugIn& selector) {
   const Sample& sample = data.sample;
   if (sample.weights || sample.size() < kLeastRows) return std::nullopt;
-  const Probes probes(sample.points, 0, Rows{sample.size()}, 256);
+  const Probes probes = probes_for_peaks(sample, 0);
   // About 1 / 30 of the bandwidth for normal data. A much sharper peak has its own scale.
-  const double spread = probes.shortest(0.25), peak = 8 * probes.shortest(0.06);
+  const double spread = probes.shortest(0.25), peak = 5.3 * sharpest_scale(probes);
   double cell = (peak < spread / 4 ? peak : spread) * std::pow(data.size, -0.2) / 16;
   for (int tries = 0; tries < 2; ++tries) {
     const double span = cell * kMostCells;

@@ -68,7 +68,7 @@ std::optional<double> least_squares_factor(const Observations& data, const Matri
     const double unit = reference(0, 0);
     double finest = std::max(0.199, search.floor);
     if (refine && !search.floor) finest = PairSums::finest_detail(data.sample, unit, finest);
-    PairSums sums(data.sample, unit, finest);
+    PairSums sums(data.sample, unit, finest, data.sample.size() < 512 ? 4 : 2);
     const double spread = data.spread * 4 * search.floor * search.floor;
     const auto others = [&](double h) { return sums(0, h) / h - own / std::sqrt(h * h + spread); };
     return minimise(

@@ -1,12 +1,11 @@
 #include "parzen/bandwidth/pair_sums.hpp"
 
+#include "parzen/bandwidth/crowds.hpp"
 #include "parzen/bandwidth/hermite.hpp"
 #include "parzen/bandwidth/quartiles.hpp"
 
 namespace parzen {
 namespace {
-
-constexpr double kLeastCells = 4;  // in a width
 
 // Two splines damp the frequency k by (sin(k / 2) / (k / 2))^16. This series in y^2, for
 // y = sin(k / 2), undoes that: (asin(y) / y)^16.
@@ -25,19 +24,17 @@ constexpr auto kSharpening = [] {
 }();
 
 // On the lattice, y^2 is minus a quarter of the second difference.
-PairSums::Weights weights_of(const SplineLine& line) {
-  PairSums::Weights weights{};
-  const SplineLine::Lags lags = line.autocorrelation();
-  std::copy(lags.begin(), lags.end(), weights.begin());
-  double sums[2][weights.size() + 2] = {};  // from lag -1
+SplineLine::Lags sharpened(const SplineLine::Lags& lags, size_t groups) {
+  const size_t size = groups * SplineLine::kOrder;
+  double sums[2][SplineLine::kLags + 2] = {};  // from lag -1
   for (size_t j = kSharpening.size(); j-- > 0;) {
     const double* from = sums[(j + 1) % 2];
     double* to = sums[j % 2];
-    for (size_t i = 0; i < weights.size(); ++i)
-      to[i + 1] =
-          kSharpening[j] * weights[i] + (0.5 * from[i + 1] - 0.25 * (from[i] + from[i + 2]));
+    for (size_t i = 0; i < size; ++i)
+      to[i + 1] = kSharpening[j] * lags[i] + (0.5 * from[i + 1] - 0.25 * (from[i] + from[i + 2]));
     to[0] = to[2];
   }
+  SplineLine::Lags weights;
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = 2 * sums[0][i + 1];
   weights[0] = sums[0][1];
   return weights;
@@ -45,55 +42,73 @@ PairSums::Weights weights_of(const SplineLine& line) {
 
 }  // namespace
 
-PairSums::PairSums(const Sample& sample, double unit, double finest)
-    : sample_(sample), unit_(unit), finest_(finest) {
+PairSums::PairSums(const Sample& sample, double unit, double finest, double least_cells)
+    : sample_(sample), unit_(unit), least_cells_(least_cells), finest_(finest) {
   levels_.reserve(8);
-  levels_.push_back({scan(), {}});
+  levels_.emplace_back().line = scan();
 }
 
 double PairSums::finest_detail(const Sample& sample, double unit, double usual) {
   const size_t n = sample.size();
   if (n < 2048) return usual;
-  const double detail = sharpest_scale(sample, 0) * std::pow(double(n), -0.2) / unit;
-  // By whole halvings, so that the guess cannot change the lattices.
-  const bool is_sharp = detail > 0 && detail < usual / 3;
-  return is_sharp ? std::ldexp(usual, std::max(std::ilogb(1.4 * detail / usual), -11)) : usual;
+  const Probes probes = probes_for_peaks(sample, 0);
+  const double detail = sharpest_scale(probes) * std::pow(double(n), -0.2) / unit;
+  if (!(detail > 0 && detail < usual / 3)) return usual;
+  // By whole halvings, so that the guess cannot change the lattices. A wrong guess costs a pass
+  // over the rows, so the cells may cost about as much as one, and might as well cost a little.
+  const auto cells_per_row = [&](int halvings) {
+    return Crowds::cells_per_point(probes, n, std::ldexp(usual * unit / 3, -halvings));
+  };
+  int halvings = std::min(-std::ilogb(1.4 * detail / usual), 11);
+  while (halvings > 0 && cells_per_row(halvings) > 1.4) --halvings;
+  for (int more = 0; more < 2 && cells_per_row(halvings + 1) < 0.11; ++more) ++halvings;
+  return std::ldexp(usual, -halvings);
 }
 
-SplineLine PairSums::scan() const { return {sample_, finest_ * unit_ / kLeastCells}; }
+SplineLine PairSums::scan() const { return {sample_, finest_ * unit_ / least_cells_}; }
 
 // Room for narrower widths spares passes over the rows, until the cells cost more than those.
 void PairSums::reach_down_to(double width) {
-  const double spare = double(sample_.size() + 4000) / double(levels_[0].line->size());
-  const int halvings = std::max(std::ilogb(finest_ / width) + 1, std::ilogb(std::min(spare, 8.0)));
+  const double n = double(sample_.size()), affordable = 12000 + std::min(n, 2e5 + n / 8);
+  const double cells = double(line(0).size()),
+               growth = std::max(cells / double(line(1).size()), 1.2);
+  const int spare = int(std::clamp(std::log(affordable / cells) / std::log(growth), 0.0, 3.0));
+  const int halvings = std::max(std::ilogb(finest_ / width) + 1, spare);
   finest_ = std::ldexp(finest_, -halvings);
-  levels_.insert(levels_.begin(), size_t(halvings), Level());
+  levels_.resize(levels_.size() + size_t(halvings));
+  std::rotate(levels_.begin(), levels_.end() - halvings, levels_.end());
   levels_[0].line = scan();
 }
 
 const SplineLine& PairSums::line(size_t index) {
+  if (index >= levels_.size()) levels_.resize(index + 1);
   if (!levels_[index].line) levels_[index].line = line(index - 1).coarsened();
   return *levels_[index].line;
 }
 
-double PairSums::operator()(size_t order, double width) {
+double PairSums::operator()(size_t order, double width, double slack) {
   if (!(width > 1e-100 && width < 1e100)) return kNaN;
-  if (width < finest_) reach_down_to(width);
-  const auto index = size_t(std::ilogb(width / finest_));
-  if (index >= levels_.size()) levels_.resize(index + 1);
+  if (width * slack < finest_) reach_down_to(width);
+  const auto index = size_t(std::ilogb(width * slack / finest_));
+  const SplineLine& lattice = line(index);
+  const double per_cell = std::ldexp(finest_ / least_cells_, int(index)) / width;
+  // Lags up to about 9 of the widest widths that can come to this level with this slack.
+  const size_t groups = size_t(2.5 * least_cells_ / slack) + 1;
   Level& level = levels_[index];
-  if (!level.weights) level.weights = weights_of(line(index));
+  if (level.groups < groups) {
+    lattice.autocorrelate(std::exchange(level.groups, groups), groups, level.lags);
+    level.weights = sharpened(level.lags, groups);
+  }
 
   const GaussianDerivative derivative(order);
-  const double per_cell = std::ldexp(finest_ / kLeastCells, int(index)) / width;
   Vec sum(0.0);
-  for (size_t i = 0; i < level.weights->size(); i += kLanes)
-    sum = xsimd::fma(derivative.at(i, per_cell), load(level.weights->data() + i), sum);
+  for (size_t i = 0; i < level.groups * SplineLine::kOrder; i += kLanes)
+    sum = xsimd::fma(derivative.at(i, per_cell), load(level.weights.data() + i), sum);
   return xsimd::reduce_add(sum) / sample_.total_weight / sample_.total_weight;
 }
 
-double PairSums::roughness(size_t order, double width) {
-  return (*this)(order, width) * GaussianDerivative(order).to_roughness(width);
+double PairSums::roughness(size_t order, double width, double slack) {
+  return (*this)(order, width, slack) * GaussianDerivative(order).to_roughness(width);
 }
 
 }  // namespace parzen

@@ -8,30 +8,31 @@
 
 namespace parzen {
 
-// Weights at 96 whole distances on a lattice stand in for the pairs of points, for widths of 4 to 8
-// cells; aliasing errs by under 1e-6 at the highest order, and 1e-9 at order 0. Each doubling of
-// the width takes a lattice of twice the step. Sums build these as they need them, so one thread
-// uses an instance.
+// Weights at whole distances on a lattice stand in for the pairs of points, for widths from a least
+// number of cells to twice that. Each doubling of the width takes a lattice of twice the step. Sums
+// build these as they need them, so one thread uses an instance.
 class PairSums {
  public:
   // Widths are in multiples of `unit`. One below `finest` costs another pass over the data.
-  PairSums(const Sample& sample, double unit, double finest);
+  // `least_cells` is 2 to 4. At 4, aliasing errs by under 1e-6 at the highest order and 1e-9 at
+  // order 0; at 2, by 1e-6 at order 0. Time grows about as its square.
+  PairSums(const Sample& sample, double unit, double finest, double least_cells = 4);
   // A guess at `finest` for a selector that follows sharp peaks: `usual`, or less if there are any.
   static double finest_detail(const Sample& sample, double unit, double usual);
 
   // sum_ij w_i w_j He_order(u) exp(-u^2 / 2) / (sum_i w_i)^2, for u = (x_i - x_j) / width, i = j
-  // included. `order` is even and at most 14. An absurd width gives NaN.
-  double operator()(size_t order, double width);
+  // included. `order` is even and at most 14. An absurd width gives NaN. A `slack` of up to 2
+  // divides the least number of cells, for a sum that need not be accurate.
+  double operator()(size_t order, double width, double slack = 1);
 
   // The squared norm of the sample's derivative of order `order / 2`, smoothed by `width`.
-  double roughness(size_t order, double width);
-
-  using Weights = std::array<double, 96>;
+  double roughness(size_t order, double width, double slack = 1);
 
  private:
   struct Level {
     std::optional<SplineLine> line;
-    std::optional<Weights> weights;
+    size_t groups = 0;  // of lags
+    SplineLine::Lags lags = {}, weights;
   };
 
   SplineLine scan() const;
@@ -39,7 +40,7 @@ class PairSums {
   const SplineLine& line(size_t index);
 
   const Sample& sample_;
-  const double unit_;
+  const double unit_, least_cells_;
   double finest_;  // the first level's least width
   std::vector<Level> levels_;
 };

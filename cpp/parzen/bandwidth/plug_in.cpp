@@ -9,11 +9,16 @@
 namespace parzen {
 namespace {
 
+// The pairs' errors average out, so a large sample is within 1e-6 on a coarser lattice.
+double least_cells(const Observations& data) {
+  return std::min(data.size, double(data.sample.size())) < 4096 ? 4 : 3.15;
+}
+
 std::optional<double> sheather_jones_at(const Observations& data, double scale,
                                         bool direct_plug_in) {
   const double n = data.size, step = data.steps[0] / scale;
   const double a = 1.24 * std::pow(n, -1.0 / 7), b = 1.23 * std::pow(n, -1.0 / 9);
-  PairSums sums(data.sample, scale, a / 10);
+  PairSums sums(data.sample, scale, a / 10, least_cells(data));
   const auto roughness = [&](size_t order, double width) {
     return sums.roughness(order, std::max(width, least_pilot(order, step))) * n / (n - 1);
   };
@@ -38,18 +43,25 @@ std::optional<double> sheather_jones_at(const Observations& data, double scale,
 std::optional<double> diffusion_root(const Observations& data, double least_start) {
   const double n = data.size, scale = robust_scale(data, 0, 1.349), step = data.steps[0] / scale;
   const double usual = std::pow(n, -0.2);
-  const double finest = 1.4 * usual / 8;
+  const double finest = 1.4 * usual / 4;
   PairSums sums(data.sample, scale,
-                least_start > 0 ? finest : PairSums::finest_detail(data.sample, scale, finest));
+                least_start > 0 ? finest : PairSums::finest_detail(data.sample, scale, finest),
+                least_cells(data));
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
-  const Curve map = [&](double h) {
+  const auto next_width = [&](double h, double slack) {
     double time = h * h, roughness = 0;
     for (size_t s = 7; s >= 2; --s) {
-      roughness = sums.roughness(2 * s, std::max(std::sqrt(2 * time), least_pilot(2 * s, step)));
+      roughness =
+          sums.roughness(2 * s, std::max(std::sqrt(2 * time), least_pilot(2 * s, step)), slack);
       const double next = double(s - 1), constant = (1 + std::exp2(-next - 0.5)) / 3;
       time = std::pow(2 * constant * peak_derivative(s - 1) / (n * roughness), 2 / (3 + 2 * next));
     }
     return std::pow(2 * std::sqrt(kPi) * n * roughness, -0.2);
+  };
+  // Far from a root, the way to it is plain on a coarser lattice.
+  const Curve map = [&](double h) {
+    const double rough = next_width(h, 2);
+    return rough > 1.05 * h || rough < h / 1.05 ? rough : next_width(h, 1);
   };
   // Far below the gaps between points the map is about 1.9 h, so there is a start under a root.
   // One near the sample's whole range says only that the sample is too small.

@@ -42,7 +42,7 @@ std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations
     steps[j] = data.steps[j] / scales[j];
     window[j] = {std::max(sample.low[j], origin + q[0] - 16 * scales[j]),
                  std::min(sample.high[j], origin + q[1] + 16 * scales[j])};
-    detail *= std::sqrt(sharpest_scale(sample, j) / scales[j]);
+    detail *= std::sqrt(sharpest_scale(probes_for_peaks(sample, j)) / scales[j]);
   }
   PlaneSums sums(sample, scales, window);
   const Curve map = [&](double h) {

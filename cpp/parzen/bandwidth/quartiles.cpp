@@ -1,7 +1,6 @@
 #include "parzen/bandwidth/quartiles.hpp"
 
 #include "parzen/data/fetch.hpp"
-#include "parzen/data/probes.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/interval.hpp"
 #include "parzen/support/parallel.hpp"
@@ -63,40 +62,90 @@ double window_integral(Item* first, Item* last, double before, Window window, do
   return integral + window_integral(rest, last, below + equal, window, origin);
 }
 
-// The weight below an interval, and the items in it; those at either end are one item each.
+// The weight below an interval, and the points in it.
 struct Bracketed {
-  double below = 0;
-  Item ends[2];
-  Buffer<Item> items;
+  Interval bracket;
+  bool has_tied_ends;  // the points at either end are then summed, and not listed
+  double below = 0, ends[2] = {};
+  Buffer<double> values = {}, weights = {};  // the latter is empty if all are 1
 
-  void take(const Sample& sample, size_t axis, Rows rows, Interval bracket) {
+  void take(const Table& column, const double* row_weights, Rows rows) {
     const Vec low(bracket.low), high(bracket.high);
     Vec sums[3] = {0.0, 0.0, 0.0};
-    Item found[16 * kBlock];
-    size_t size = 0;
+    size_t size = values.size();
+    values.resize(size + rows.count + kLanes);
+    if (row_weights) weights.resize(values.size());
     for (size_t at = 0; at < rows.count; at += kBlock) {
       const Rows block = rows.slice(at, kBlock);
-      double scratch[kBlock], weights[kBlock];
-      const double* x = fetch(sample.points, axis, block, scratch);
-      const bool plain = !sample.weights && block.count == kBlock;
-      if (!plain) fetch_weights(sample.weights, block, weights);
-      std::uint64_t inside = 0;
+      double scratch[kBlock], given[kBlock], *to = values.data();
+      const double* x = fetch(column, 0, block, scratch);
+      if (!row_weights && !has_tied_ends && block.count == kBlock) {
+        for (size_t i = 0; i < kBlock; i += kLanes) {
+          const Vec value = load(x + i);
+          sums[0] += where(value < low, Vec(1.0));
+          size += store_chosen(to + size, value, (value >= low) & (value <= high));
+        }
+        continue;
+      }
+      fetch_weights(row_weights, block, given);
       for (size_t i = 0; i < block.count; i += kLanes) {
-        const Vec value = load(x + i), weight = plain ? Vec(1.0) : load(weights + i);
+        const Vec value = load(x + i), weight = load(given + i);
         sums[0] += where(value < low, weight);
         sums[1] += where(value == low, weight);
         sums[2] += where(value == high, weight);
-        inside |= std::uint64_t(((value > low) & (value < high)).mask()) << i;
+        const Mask inside = (value > low) & (value < high) & (weight > Vec(0.0));
+        if (row_weights) store_chosen(&weights[size], weight, inside);
+        size += store_chosen(to + size, value, inside);
       }
-      for_each_set_bit(inside, block.count,
-                       [&](size_t i) { found[size++] = {x[i], plain ? 1 : weights[i]}; });
     }
-    items.insert(items.end(), found, found + size);
+    values.resize(size);
+    if (row_weights) weights.resize(size);
     below += xsimd::reduce_add(sums[0]);
-    ends[0].weight += xsimd::reduce_add(sums[1]);
-    if (bracket.low < bracket.high) ends[1].weight += xsimd::reduce_add(sums[2]);
+    ends[0] += xsimd::reduce_add(sums[1]);
+    if (bracket.low < bracket.high) ends[1] += xsimd::reduce_add(sums[2]);
+  }
+
+  double listed_weight() const {
+    return weights.empty() ? double(values.size()) : sum_of(weights.data(), weights.size());
   }
 };
+
+// NaN unless the parts, which share a bracket, hold the window.
+double window_integral(const Bracketed* parts, size_t count, Window window, double origin) {
+  const Interval bracket = parts->bracket;
+  double below = 0, ends[2] = {}, listed = 0;
+  size_t size = 0;
+  for (const Bracketed* part = parts; part < parts + count; ++part) {
+    below += part->below, ends[0] += part->ends[0], ends[1] += part->ends[1];
+    listed += part->listed_weight(), size += part->values.size();
+  }
+  const double first = below + ends[0], end = window.start + window.length;
+  if (!(below <= window.start && end <= first + listed + ends[1])) return kNaN;
+  // So narrow a stretch is nearly even, which tells where the window lies in it.
+  const double margin = 1 / std::sqrt(double(size)) + 0.1;
+  const double from = (window.start - first) / listed - margin,
+               to = (end - first) / listed + margin;
+  if (size > 128 && from > -margin && to < 1 + margin && to - from < 0.45) {
+    const auto at = [&](double share) { return bracket.low * (1 - share) + bracket.high * share; };
+    Bracketed inner{
+        {std::max(at(from), bracket.low), std::min(at(to), bracket.high)}, false, first};
+    for (const Bracketed* part = parts; part < parts + count; ++part) {
+      inner.take(Table::packed(part->values.data(), 0),
+                 part->weights.empty() ? nullptr : part->weights.data(), Rows{part->values.size()});
+    }
+    const bool is_narrower =
+        inner.bracket.low < inner.bracket.high && 2 * inner.values.size() < size;
+    const double integral = is_narrower ? window_integral(&inner, 1, window, origin) : kNaN;
+    if (!std::isnan(integral)) return integral;
+  }
+  Buffer<Item> items{{bracket.low, ends[0]}, {bracket.high, ends[1]}};
+  items.reserve(size + 2);
+  for (const Bracketed* part = parts; part < parts + count; ++part) {
+    for (size_t i = 0; i < part->values.size(); ++i)
+      items.push_back({part->values[i], part->weights.empty() ? 1 : part->weights[i]});
+  }
+  return window_integral(items.data(), items.data() + items.size(), below, window, origin);
+}
 
 Buffer<Item> items_of(const Sample& sample, size_t axis, size_t count) {
   Buffer<Item> items(count);
@@ -130,55 +179,45 @@ std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double e
   const double total = sample.total_weight, length = total / effective_size;
   std::vector<double> results(count, kNaN);
   const auto window = [&](size_t s) { return Window{shares[s] * (total - length), length}; };
-  const auto solve = [&](size_t s, Buffer<Item>& items, double before) {
-    results[s] =
-        window_integral(items.data(), items.data() + items.size(), before, window(s), origin) /
-        length;
-  };
-
-  if (n > 2048) {
+  if (n > 512) {
     // A subsample brackets each window, nearly always; one pass then gathers what is inside.
-    const Buffer<Item> probes = items_of(sample, axis, size_t(std::pow(double(n), 2.0 / 3)));
+    const Buffer<Item> probes =
+        items_of(sample, axis, 64 + size_t(std::pow(double(n), 2.0 / 3) / 4));
     const double unevenness = double(n) / std::min(effective_size, double(n));
     const double margin = 1.6 * std::sqrt(unevenness / double(probes.size())) + 1 / effective_size;
-    std::vector<Interval> brackets(count);
+    const Partition cut(n, 1 << 17, 32);
+    std::vector<Bracketed> parts(count * cut.parts());
     parallel_for(count, 25.0 * double(count * probes.size()), [&](size_t s) {
       Buffer<Item> own = probes;
-      brackets[s] = {
+      const Interval bracket{
           shares[s] > margin ? value_at(own, shares[s] - margin) : sample.low[axis],
           shares[s] + margin < 0.999 ? value_at(own, shares[s] + margin) : sample.high[axis]};
+      const auto at_ends = std::count_if(own.begin(), own.end(), [&](const Item& item) {
+        return item.value == bracket.low || item.value == bracket.high;
+      });
+      std::fill_n(&parts[s * cut.parts()], cut.parts(), Bracketed{bracket, at_ends > 4});
     });
-    const Partition cut(n, 1 << 17, 32);
-    std::vector<Bracketed> parts(cut.parts() * count, {0, {{0, 0}, {0, 0}}, {}});
-    parallel_for(cut.parts(), 0.4 * double(n * count), [&](size_t part) {
+    parallel_for(cut.parts(), 0.25 * double(n * count), [&](size_t part) {
+      constexpr size_t kCached = 16 * kBlock;
+      const auto expected = size_t(std::min(3 * margin, 1.0) * double(std::min(n, cut.part_size)));
       for (size_t s = 0; s < count; ++s)
-        parts[part * count + s].items.reserve(size_t(3 * margin * double(cut.part_size)));
-      for (size_t at = cut.begin(part); at < cut.end(part); at += 16 * kBlock) {
-        const Rows rows = Rows{cut.end(part)}.slice(at, 16 * kBlock);
+        parts[s * cut.parts() + part].values.reserve(expected + kCached + kLanes);
+      for (size_t at = cut.begin(part); at < cut.end(part); at += kCached) {
+        const Rows rows = Rows{cut.end(part)}.slice(at, kCached);
         for (size_t s = 0; s < count; ++s)
-          parts[part * count + s].take(sample, axis, rows, brackets[s]);
+          parts[s * cut.parts() + part].take(sample.points.column(axis), sample.weights, rows);
       }
     });
-    parallel_for(count, 0.2 * double(n * count), [&](size_t s) {
-      Buffer<Item> items{{brackets[s].low, 0}, {brackets[s].high, 0}};
-      items.reserve(size_t(3 * margin * double(n)));
-      double below = 0, inside = 0;
-      for (size_t part = 0; part < cut.parts(); ++part) {
-        const Bracketed& found = parts[part * count + s];
-        below += found.below;
-        for (size_t end = 0; end < 2; ++end) items[end].weight += found.ends[end].weight;
-        items.insert(items.end(), found.items.begin(), found.items.end());
-      }
-      for (const Item& item : items) inside += item.weight;
-      if (below <= window(s).start && window(s).start + length <= below + inside)
-        solve(s, items, below);
+    parallel_for(count, margin * double(n * count), [&](size_t s) {
+      results[s] =
+          window_integral(&parts[s * cut.parts()], cut.parts(), window(s), origin) / length;
     });
   }
   Buffer<Item> all;
   for (size_t s = 0; s < count; ++s) {
     if (!std::isnan(results[s])) continue;
     if (all.empty()) all = items_of(sample, axis, n);
-    solve(s, all, 0);
+    results[s] = window_integral(all.data(), all.data() + n, 0, window(s), origin) / length;
   }
   return results;
 }
@@ -190,10 +229,11 @@ double typical_value(const Sample& sample, size_t axis) {
   return few[3];
 }
 
-double sharpest_scale(const Sample& sample, size_t axis) {
-  const size_t n = sample.size();
-  return 1.5 * Probes(sample.points, axis, Rows{n}, n < 1 << 16 ? 128 : 512).shortest(0.06);
+Probes probes_for_peaks(const Sample& sample, size_t axis) {
+  return {sample.points, axis, Rows{sample.size()}, sample.size() < 1 << 15 ? 128u : 256u};
 }
+
+double sharpest_scale(const Probes& probes) { return 1.5 * probes.shortest(0.06); }
 
 double interquartile_range(const Sample& sample, size_t axis, double effective_size) {
   // A wild origin would cost digits, which the quartiles' own size then shows.

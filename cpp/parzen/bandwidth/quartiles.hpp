@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "parzen/data/probes.hpp"
 #include "parzen/data/sample.hpp"
 
 namespace parzen {
@@ -18,9 +19,10 @@ std::vector<double> sample_quantiles(const Sample& sample, size_t axis, double e
 // The median of a few rows: an origin that no outlier moves.
 double typical_value(const Sample& sample, size_t axis);
 
-// From a few rows: about a seventh of the standard deviation of a normal sample, and the standard
-// deviation of a tight cluster that holds a fifth of them.
-double sharpest_scale(const Sample& sample, size_t axis);
+// Enough rows for sharpest_scale: about a seventh of the standard deviation of a normal sample, and
+// the standard deviation of a tight cluster that holds a fifth of the rows.
+Probes probes_for_peaks(const Sample& sample, size_t axis);
+double sharpest_scale(const Probes& probes);
 
 double interquartile_range(const Sample& sample, size_t axis, double effective_size);
 

@@ -1,10 +1,8 @@
 #include "parzen/bandwidth/spline_line.hpp"
 
-#include "parzen/bandwidth/quartiles.hpp"
+#include "parzen/bandwidth/crowds.hpp"
 #include "parzen/data/fetch.hpp"
 #include "parzen/simd/splines.hpp"
-#include "parzen/sum/expansion/cells.hpp"
-#include "parzen/sum/expansion/product.hpp"
 #include "parzen/support/parallel.hpp"
 #include "parzen/support/radix_sort.hpp"
 
@@ -12,178 +10,214 @@ namespace parzen {
 namespace {
 
 constexpr size_t kOrder = SplineLine::kOrder;
+static_assert(Crowds::kGroup == kOrder);
+using Strays = Buffer<Crowds::Stray>;
 
-PARZEN_INLINE void add_spline(double* to, double fraction, double weight) {
-  for (size_t k = 0; k < kOrder; k += kLanes)
-    store(to + k, xsimd::fma(spline_shares<kOrder>(fraction, k), Vec(weight), load(to + k)));
+// Adds values(k), a vector from the kth cell on, to kOrder cells.
+template <class Values>
+PARZEN_INLINE void add_to(double* cells, const Values& values) {
+  for (size_t k = 0; k < kOrder; k += kLanes) store(cells + k, load(cells + k) + values(k));
 }
 
-// Points arrive in any order, so cells are first kept in pages, each with room for the splines
-// that run over its end.
-struct Pages {
-  static constexpr int kBits = 5;
-  static constexpr size_t kCells = size_t{1} << kBits, kSize = kCells + kOrder;
-
-  Numbering<std::int64_t> numbers;
+struct Spread {
   Buffer<double> cells;
-  std::vector<RowIndex> strays;  // rows too far out for a cell's number
+  Strays strays;
 
-  void take(const Sample& sample, const Frame& frame, Rows rows, bool may_stray) {
+  void take(const Sample& sample, const Crowds& crowds, Rows rows) {
+    cells.assign(crowds.cells(), 0.0);
+    double* const first = cells.data();
     for (size_t at = 0; at < rows.count; at += kBlock) {
       const Rows block = rows.slice(at, kBlock);
-      const Located located(frame, sample.points, block);
-      const std::int64_t* cell = located.cell[0];
-      double weights[kBlock], fractions[kBlock];
-      fetch_weights(sample.weights, block, weights);
-      for (size_t i = 0; may_stray && i < block.count; ++i) {
-        if (std::abs(cell[i]) == kLastCell) weights[i] = 0, strays.push_back(RowIndex(block[i]));
+      double scratch[kBlock];
+      const double* x = fetch(sample.points, 0, block, scratch);
+      Crowds::Places found;
+      for_each_set_bit(crowds.locate(x, block.count, found), block.count,
+                       [&](size_t i) { strays.push_back({x[i], sample.weight(block[i])}); });
+      const auto add_all = [&](const auto& weigh) {
+        for (size_t i = 0; i < block.count; ++i) {
+          add_to(first + found.cells[i],
+                 [&](size_t k) { return weigh(i, spline_shares<kOrder>(found.fractions[i], k)); });
+        }
+      };
+      if (const double* weights = sample.weights) {
+        add_all([&](size_t i, Vec shares) { return shares * weights[block.first + i]; });
+      } else {
+        add_all([](size_t, Vec shares) { return shares; });
       }
-      std::int64_t keys[kBlock], places[kBlock];
-      RowIndex pages[kBlock];
-      for (size_t i = 0; i < block.count; ++i) {
-        // With each spline numbered by its first knot, coarsening gives what a wider step would.
-        const double offset = located.place[0][i] * 0.5;
-        const std::int64_t first = cell[i] - (offset < 0) - std::int64_t{kOrder - 1};
-        keys[i] = first >> kBits, places[i] = first & (kCells - 1);
-        fractions[i] = offset < 0 ? offset + 1 : offset;
-      }
-      numbers.number_all(keys, block.count, pages);
-      const size_t cleared = cells.size();
-      cells.resize(numbers.keys().size() * kSize);
-      for (size_t i = cleared; i < cells.size(); i += kLanes) store(&cells[i], Vec(0.0));
-      double* const first = cells.data();
-      for (size_t i = 0; i < block.count; ++i)
-        add_spline(first + places[i] + pages[i] * kSize, fractions[i], weights[i]);
       if (at % (1 << 18) == (1 << 18) - kBlock) checkpoint();
+    }
+  }
+};
+
+Spread spread(const Sample& sample, const Crowds& crowds) {
+  // Each part pays for all the cells.
+  const size_t n = sample.size(), size = crowds.cells();
+  const Partition cut(n, std::max<size_t>(1 << 15, size), size * 64 > n ? 2 : 16);
+  std::vector<Spread> parts(cut.parts());
+  parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {
+    parts[part].take(sample, crowds, Rows{n}.slice(cut.begin(part), cut.part_size));
+  });
+  Spread& all = parts[0];
+  for (size_t part = 1; part < parts.size(); ++part) {
+    for (size_t i = 0; i < size; ++i) all.cells[i] += parts[part].cells[i];
+    all.strays.insert(all.strays.end(), parts[part].strays.begin(), parts[part].strays.end());
+  }
+  radix_sort(all.strays, [](const Crowds::Stray& stray) { return sort_key(stray.value); });
+  return std::move(all);
+}
+
+// A spline is a binomial sum of those half as wide: [fine cell][coarse cell].
+constexpr auto kHalving = [] {
+  constexpr double kBinomials[] = {1, 8, 28, 56, 70, 56, 28, 8, 1};
+  std::array<std::array<double, kOrder>, kOrder> shares{};
+  for (size_t fine = 0; fine < kOrder; ++fine) {
+    for (size_t coarse = fine / 2; 2 * coarse + 1 - fine <= kOrder; ++coarse)
+      shares[fine][coarse] = kBinomials[2 * coarse + 1 - fine] / 128;
+  }
+  return shares;
+}();
+
+// A run of groups with its long gaps cut short, so that bits can tell which pairs are near.
+struct Slots {
+  static constexpr size_t kWords = 8, kOwn = 64 * kWords;
+
+  const double* cells[kOwn + 64];
+  std::uint64_t taken[kWords + 1] = {};
+
+  // Adds the outer products of the groups in the first kOwn slots with those `lag` slots on.
+  PARZEN_INLINE void add_products(size_t lag, size_t own, double* products) const {
+    for (size_t column = 0; column < kOrder; column += kLanes) {
+      Vec sums[kOrder];
+      std::fill_n(sums, kOrder, Vec(0.0));
+      for (size_t at = 0; at < own; at += 64) {
+        const std::uint64_t* word = taken + at / 64;
+        const std::uint64_t later = word[0] >> lag | word[1] << 1 << (63 - lag);
+        for_each_set_bit(word[0] & later, own - at, [&](size_t i) {
+          const Vec right = load(cells[at + i + lag] + column);
+          for (size_t k = 0; k < kOrder; ++k)
+            sums[k] = xsimd::fma(Vec(cells[at + i][k]), right, sums[k]);
+        });
+      }
+      for (size_t k = 0; k < kOrder; ++k) {
+        double* to = products + k * kOrder + column;
+        store(to, load(to) + sums[k]);
+      }
     }
   }
 };
 
 }  // namespace
 
+template <class KeyOf>
+void SplineLine::append(double* cells, size_t groups, const KeyOf& key_of) {
+  size_t i = 0, size = groups_.size();
+  if (size && groups_.back().key == key_of(0))
+    add_to(groups_.back().cells, [&](size_t k) { return load(cells + k); }), ++i;
+  groups_.resize(size + groups);
+  for (Group* to = groups_.data(); i < groups; ++i) {
+    to[size] = {key_of(i), cells + i * kOrder};
+    Mask is_used(false);
+    for (size_t k = 0; k < kOrder; k += kLanes)
+      is_used = is_used | (load(cells + i * kOrder + k) != Vec(0.0));
+    size += xsimd::any(is_used);
+  }
+  groups_.resize(size);
+}
+
+template <class Values>
+void SplineLine::add_stretches(Buffer<std::int64_t> firsts, const Values& values) {
+  if (firsts.empty()) return;
+  // A stretch lies in two groups, which are the last two so far. Its first becomes its place.
+  Buffer<std::int64_t> keys(2 * firsts.size());
+  std::int64_t size = 0, last = (firsts[0] >> 3) - 2;
+  for (std::int64_t& first : firsts) {
+    const std::int64_t key = std::max(first >> 3, last);
+    size += std::min<std::int64_t>(key - std::exchange(last, key), 2);
+    keys[size_t(size - 2)] = key, keys[size_t(size - 1)] = key + 1;
+    first = (size - 2) * std::int64_t{kOrder} + (first & 7);
+  }
+  double* cells = storage_.emplace_back(size_t(size) * kOrder, 0.0).data();
+  // Neighbours overlap, and would wait for each other.
+  constexpr size_t kCached = 256, kApart = 4;
+  for (size_t at = 0; at < firsts.size(); at += kCached) {
+    for (size_t from = at, end = std::min(firsts.size(), at + kCached); from < at + kApart;
+         ++from) {
+      for (size_t i = from; i < end; i += kApart)
+        add_to(cells + firsts[i], [&](size_t k) { return values(i, k); });
+    }
+  }
+  append(cells, size_t(size), [&](size_t i) { return keys[i]; });
+}
+
 SplineLine::SplineLine(const Sample& sample, double step) {
-  Matrix per_cell(1);
-  per_cell(0, 0) = 1 / step;
-  const size_t n = sample.size();
-  const double span = (sample.high[0] - sample.low[0]) / step;
-  // Cells count from the least point, whatever the rows' order; or if they could run out, from a
-  // typical one, so that only wild outliers do.
-  const bool may_stray = !(span < 0x1p40);
-  Sample centred = sample;
-  centred.low[0] = centred.high[0] = may_stray ? typical_value(sample, 0) : sample.low[0];
-  const Frame frame(per_cell, centred, true);
-  // Each part pays for all the pages that it meets.
-  const Partition cut(n, 1 << 15, span * 16 > double(n) ? 2 : 16);
-  std::vector<Pages> parts(cut.parts());
-  parallel_for(cut.parts(), 3.0 * double(n), [&](size_t part) {
-    parts[part].cells.reserve(
-        size_t(std::min(2 * span + 2 * Pages::kSize, std::min(4.0 * double(n), 4e6))));
-    parts[part].take(sample, frame, Rows{n}.slice(cut.begin(part), cut.part_size), may_stray);
-  });
-
-  struct Page {
-    std::int64_t key;
-    const double* cells;
-  };
-  Buffer<Page> pages;
-  Buffer<RowIndex> strays;
-  for (const Pages& part : parts) {
-    strays.insert(strays.end(), part.strays.begin(), part.strays.end());
-    for (size_t i = 0; i < part.numbers.keys().size(); ++i)
-      pages.push_back({part.numbers.keys()[i], &part.cells[i * Pages::kSize]});
-  }
-  radix_sort(pages, [](const Page& page) { return page.key; });
-  cells_.reserve(2 * Pages::kSize * pages.size());
-  for (const Page& page : pages) {
-    double* to = room_for(page.key * std::int64_t{Pages::kCells}, Pages::kSize);
-    for (size_t i = 0; i < Pages::kSize; i += kLanes)
-      store(to + i, load(to + i) + load(page.cells + i));
-    if (&pages.back() - &page >= 4) {
-      for (size_t i = 0; i < Pages::kSize; i += 8) prefetch((&page)[4].cells + i);
-    }
-  }
-  add_strays(sample, strays, step);
-}
-
-// They follow the other cells in order, with their gaps cut to a length that is still immense.
-void SplineLine::add_strays(const Sample& sample, Buffer<RowIndex>& rows, double step) {
-  radix_sort(rows, [&](RowIndex row) { return sort_key(sample.points(row, 0)); });
-  const double longest = 0x1p60 / double(rows.size() + 1);
-  std::int64_t cell = 2 * kLastCell;
-  double fraction = 0;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const double gap = i ? sample.points(rows[i], 0) - sample.points(rows[i - 1], 0) : 0;
-    const double moved = fraction + std::min(gap / step, longest);
-    cell += std::int64_t(moved), fraction = moved - std::floor(moved);
-    add_spline(room_for(cell, kOrder), fraction, sample.weight(rows[i]));
+  const Crowds crowds(sample, step);
+  Spread all = spread(sample, crowds);
+  groups_.reserve(crowds.cells() / kOrder + 2 * all.strays.size());
+  double* cells = storage_.emplace_back(std::move(all.cells)).data();
+  const Crowds::Stray *strays = all.strays.data(), *end = strays + all.strays.size();
+  for (size_t next = 0; next <= crowds.all().size(); ++next) {
+    const Crowds::Crowd* crowd = next < crowds.all().size() ? &crowds.all()[next] : nullptr;
+    size_t count = 0;
+    while (strays + count < end && (!crowd || strays[count].value < crowd->low)) ++count;
+    Buffer<std::int64_t> firsts(count);
+    Buffer<double> fractions(count);
+    crowds.place(next, strays, count, firsts.data(), fractions.data());
+    add_stretches(std::move(firsts), [&](size_t i, size_t k) {
+      return spline_shares<kOrder>(fractions[i], k) * strays[i].weight;
+    });
+    strays += count;
+    if (!crowd) break;
+    append(cells + crowd->at, crowd->size / kOrder + 1,
+           [key = crowd->first >> 3](size_t i) { return key + std::int64_t(i); });
   }
 }
 
-double* SplineLine::room_for(std::int64_t first, size_t count) {
-  if (runs_.empty() || first > runs_.back().first + std::int64_t(runs_.back().size + kLongestLag))
-    runs_.push_back({first, std::max(cells_.size(), kOrder), 0});
-  Run& run = runs_.back();
-  const auto offset = size_t(first - run.first);
-  run.size = std::max(run.size, offset + count);
-  const size_t cleared = cells_.size();
-  cells_.resize(run.at + round_up(run.size, kOrder) + kOrder);
-  for (size_t i = cleared; i < cells_.size(); i += kLanes) store(&cells_[i], Vec(0.0));
-  return &cells_[run.at + offset];
-}
-
-// A spline is a binomial sum of those half as wide.
 SplineLine SplineLine::coarsened() const {
+  Buffer<std::int64_t> firsts(groups_.size());
+  for (size_t i = 0; i < firsts.size(); ++i) firsts[i] = groups_[i].key * std::int64_t{kOrder / 2};
   SplineLine coarse;
-  coarse.cells_.reserve(cells_.size());
-  for (const Run& run : runs_) {
-    const std::int64_t first = (run.first - std::int64_t{kOrder} + 1) >> 1;
-    const auto count = size_t(((run.first + std::int64_t(run.size) + 1) >> 1) - first);
-    const double* fine = &cells_[run.at] + (2 * first - run.first);
-    double* to = coarse.room_for(first, count);
-    for (size_t i = 0; i < count; ++i) {
-      const double* c = fine + 2 * i;
-      to[i] +=
-          (c[0] + c[8] + 8 * (c[1] + c[7]) + 28 * (c[2] + c[6]) + 56 * (c[3] + c[5]) + 70 * c[4]) *
-          (1.0 / 128);
-    }
-  }
+  coarse.add_stretches(std::move(firsts), [groups = groups_.data()](size_t i, size_t k) {
+    Vec sum(0.0);
+    for (size_t fine = 0; fine < kOrder; ++fine)
+      sum = xsimd::fma(Vec(groups[i].cells[fine]), load(&kHalving[fine][k]), sum);
+    return sum;
+  });
   return coarse;
 }
 
-// Rows of 8 cells pair up as matrix products, whose diagonals are then summed.
-SplineLine::Lags SplineLine::autocorrelation() const {
-  constexpr size_t kRow = kOrder, kRowLags = kLongestLag / kRow + 1, kCached = 256 * kRow;
-  constexpr size_t kProducts = kRowLags * kRow * kRow;
-  const Partition cut(cells_.size(), 1 << 14, 32);
-  Buffer<double> products(cut.parts() * kProducts, 0.0);
-  parallel_for(cut.parts(), 2.0 * double(cells_.size()), [&](size_t part) {
-    const auto is_before = [&](const Run& run) { return run.at + run.size <= cut.begin(part); };
-    for (auto run = std::partition_point(runs_.begin(), runs_.end(), is_before);
-         run != runs_.end() && run->at < cut.end(part); ++run) {
-      const size_t end = run->at + round_up(run->size, kRow), own = std::min(end, cut.end(part));
-      for (size_t at = std::max(run->at, cut.begin(part)); at < own; at += kCached) {
-        for (size_t lag = 0; lag < kRowLags && at + lag * kRow < end; ++lag) {
-          const size_t rows = (std::min({own, at + kCached, end - lag * kRow}) - at) / kRow;
-          add_product<kRow>(&products[part * kProducts + lag * kRow * kRow], kRow,
-                            {&cells_[at], 1, kRow}, &cells_[at + lag * kRow], rows);
-        }
+// Groups pair up as outer products, whose diagonals are then summed.
+void SplineLine::autocorrelate(size_t first, size_t end, Lags& lags) const {
+  constexpr size_t kSquare = kOrder * kOrder;
+  const size_t size = (end - first) * kSquare;
+  const Partition cut(groups_.size(), 1 << 11, 32);
+  Buffer<double> products(std::max<size_t>(cut.parts(), 1) * size, 0.0);
+  parallel_for(cut.parts(), 1.3 * double((end - first) * groups_.size()), [&](size_t part) {
+    for (size_t next = cut.begin(part); next < cut.end(part);) {
+      Slots slots;
+      size_t own = 0;
+      for (size_t i = next, slot = 0; slot < own + end;) {
+        slots.cells[slot] = groups_[i].cells;
+        slots.taken[slot / 64] |= std::uint64_t{1} << slot % 64;
+        if (slot < Slots::kOwn && i < cut.end(part)) own = slot + 1, next = i + 1;
+        if (++i == groups_.size()) break;
+        slot += std::min(size_t(groups_[i].key - groups_[i - 1].key), end);
       }
+      for (size_t lag = first; lag < end; ++lag)
+        slots.add_products(lag, own, &products[part * size + (lag - first) * kSquare]);
     }
   });
-  for (size_t at = kProducts; at < products.size(); at += kProducts) {
-    for (size_t i = 0; i < kProducts; ++i) products[i] += products[at + i];
+  for (size_t at = size; at < products.size(); at += size) {
+    for (size_t i = 0; i < size; ++i) products[i] += products[at + i];
   }
-  // Row i of every matrix, laid end to end, holds the lags from -i on.
-  double sums[kRow + kRowLags * kRow] = {};
-  for (size_t i = 0; i < kRow; ++i) {
-    for (size_t lag = 0; lag < kRowLags; ++lag) {
-      for (size_t j = 0; j < kRow; ++j)
-        sums[kRow - i + lag * kRow + j] += products[(lag * kRow + i) * kRow + j];
+  // Row i of every product, laid end to end, holds the lags from -i on.
+  double sums[kOrder + kLags] = {};
+  for (size_t i = 0; i < kOrder; ++i) {
+    for (size_t lag = first; lag < end; ++lag) {
+      add_to(sums + (lag + 1) * kOrder - i,
+             [&](size_t k) { return load(&products[(lag - first) * kSquare + i * kOrder + k]); });
     }
   }
-  Lags lags;
-  std::copy_n(sums + kRow, lags.size(), lags.begin());
-  return lags;
+  for (size_t lag = 0; lag < kLags; ++lag) lags[lag] += sums[kOrder + lag];
 }
 
 }  // namespace parzen

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -104,6 +105,20 @@ template <class Use>
 PARZEN_INLINE void for_each_set_bit(std::uint64_t bits, size_t count, const Use& use) {
   if (count < 64) bits &= (std::uint64_t{1} << count) - 1;
   for (; bits; bits &= bits - 1) use(lowest_set_bit(bits));
+}
+
+// Writes the chosen lanes side by side, and perhaps kLanes values in all. Returns how many.
+PARZEN_INLINE size_t store_chosen(double* to, Vec value, Mask chosen) {
+  if constexpr (kLanes == 8) {
+    store(to, xsimd::compress(value, chosen));
+    return std::bitset<kLanes>(chosen.mask()).count();
+  } else {  // where xsimd has no instruction for it
+    const auto lanes = lanes_of(value);
+    const auto bits = chosen.mask();
+    size_t count = 0;
+    for (size_t k = 0; k < kLanes; ++k) to[count] = lanes[k], count += bits >> k & 1;
+    return count;
+  }
 }
 
 // c[0] + c[1] x + c[2] x^2 + ...
