@@ -48,20 +48,25 @@ PairSums::PairSums(const Sample& sample, double unit, double finest, double leas
   levels_.emplace_back().line = scan();
 }
 
-double PairSums::finest_detail(const Sample& sample, double unit, double usual) {
+double PairSums::finest_detail(const Sample& sample, double unit, double usual,
+                               double least_cells) {
   const size_t n = sample.size();
   if (n < 2048) return usual;
   const Probes probes = probes_for_peaks(sample, 0);
-  const double detail = sharpest_scale(probes) * std::pow(double(n), -0.2) / unit;
+  const double peak = sharpest_scale(probes);
+  // Against an end of the data, as in a lognormal, detail goes on growing with the sample.
+  const double from_end =
+      std::min(probes.values[probes.values.size() / 16] - sample.low[0],
+               sample.high[0] - probes.values.rbegin()[std::ptrdiff_t(probes.values.size() / 16)]);
+  const double growth = from_end < 2 * peak ? std::max(std::pow(double(n) / 2e4, 0.17), 1.0) : 1;
+  const double detail = peak * std::pow(double(n), -0.2) / growth / unit;
   if (!(detail > 0 && detail < usual / 3)) return usual;
-  // By whole halvings, so that the guess cannot change the lattices. A wrong guess costs a pass
-  // over the rows, so the cells may cost about as much as one, and might as well cost a little.
-  const auto cells_per_row = [&](int halvings) {
-    return Crowds::cells_per_point(probes, n, std::ldexp(usual * unit / 3, -halvings));
-  };
-  int halvings = std::min(-std::ilogb(1.4 * detail / usual), 11);
-  while (halvings > 0 && cells_per_row(halvings) > 1.4) --halvings;
-  for (int more = 0; more < 2 && cells_per_row(halvings + 1) < 0.11; ++more) ++halvings;
+  // By whole halvings, so that the guess cannot change the lattices. Too coarse a guess costs a
+  // pass over the rows, so the cells may cost no more than that.
+  int halvings = std::min(-std::ilogb(2 * detail / usual), 11);
+  while (halvings > 0 && Crowds::cells_per_point(
+                             probes, n, std::ldexp(usual * unit / least_cells, -halvings)) > 1.4)
+    --halvings;
   return std::ldexp(usual, -halvings);
 }
 

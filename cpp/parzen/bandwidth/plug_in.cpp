@@ -45,7 +45,9 @@ std::optional<double> diffusion_root(const Observations& data, double least_star
   const double usual = std::pow(n, -0.2);
   const double finest = 1.4 * usual / 4;
   PairSums sums(data.sample, scale,
-                least_start > 0 ? finest : PairSums::finest_detail(data.sample, scale, finest),
+                least_start > 0
+                    ? finest
+                    : PairSums::finest_detail(data.sample, scale, finest, least_cells(data)),
                 least_cells(data));
   // From the 7th derivative's roughness, each stage finds the best pilot for the one below.
   const auto next_width = [&](double h, double slack) {

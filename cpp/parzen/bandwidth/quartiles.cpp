@@ -125,18 +125,22 @@ double window_integral(const Bracketed* parts, size_t count, Window window, doub
   const double margin = 1 / std::sqrt(double(size)) + 0.1;
   const double from = (window.start - first) / listed - margin,
                to = (end - first) / listed + margin;
-  if (size > 128 && from > -margin && to < 1 + margin && to - from < 0.45) {
-    const auto at = [&](double share) { return bracket.low * (1 - share) + bracket.high * share; };
-    Bracketed inner{
-        {std::max(at(from), bracket.low), std::min(at(to), bracket.high)}, false, first};
+  const auto at = [&](double share) {
+    return std::clamp(bracket.low * (1 - share) + bracket.high * share, bracket.low, bracket.high);
+  };
+  Interval guess{at(from), at(to)};
+  const bool is_inside = from > -margin && to < 1 + margin && to - from < 0.45;
+  for (int tries = 0; tries < 2 && size > 128 && is_inside && guess.low < guess.high; ++tries) {
+    Bracketed inner{guess, false, first};
     for (const Bracketed* part = parts; part < parts + count; ++part) {
       inner.take(Table::packed(part->values.data(), 0),
                  part->weights.empty() ? nullptr : part->weights.data(), Rows{part->values.size()});
     }
-    const bool is_narrower =
-        inner.bracket.low < inner.bracket.high && 2 * inner.values.size() < size;
-    const double integral = is_narrower ? window_integral(&inner, 1, window, origin) : kNaN;
-    if (!std::isnan(integral)) return integral;
+    if (4 * inner.values.size() > 3 * size) break;
+    if (const double found = window_integral(&inner, 1, window, origin); found == found)
+      return found;
+    guess = window.start < inner.below ? Interval{bracket.low, at(from + margin)}
+                                       : Interval{at(to - margin), bracket.high};
   }
   Buffer<Item> items{{bracket.low, ends[0]}, {bracket.high, ends[1]}};
   items.reserve(size + 2);
