@@ -24,9 +24,11 @@ PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, do
     column += std::ptrdiff_t(rows.first) * stride;
     // Work between blocks, or on other streams, defeats the processor's own prefetching.
     constexpr size_t kAhead = 4 * kBlock, kCached = 1 << 19;
-    if (stride == 1 && rows.count == kBlock &&
-        table.rows > std::max(kCached, rows.first + kAhead + kBlock)) {
-      for (size_t i = 0; i < kBlock; i += 8) prefetch(column + kAhead + i);
+    const bool is_read_first = stride == 1 || axis == 0;
+    if (is_read_first && stride > 0 && stride <= 8 && rows.count == kBlock &&
+        table.rows > std::max(kCached / size_t(stride), rows.first + kAhead + kBlock)) {
+      for (size_t i = 0; i < kBlock * size_t(stride); i += 8)
+        prefetch(column + kAhead * size_t(stride) + i);
     }
     if (stride == 1 && rows.count % kLanes == 0) return column;
     if (stride == 2) {  // a fixed stride vectorises

@@ -88,30 +88,6 @@ struct PowerSums {
       mixed[at] += cell.weight * cell.shape[at] * s[j] * s[k];
     });
   }
-
-  Cell<Dim> cell(double count, const double* origin, const double* unit) const {
-    Cell<Dim> made{count, weight, {}, {}, {}};
-    const double share = 1 / weight;
-    double u[Dim], s[Dim];
-    for (size_t j = 0; j < Dim; ++j) {
-      u[j] = first[j] * share;
-      const double variance = second[j] * share - u[j] * u[j];
-      // A smaller variance is only rounding. Cells of one point are too common to branch on.
-      s[j] = std::sqrt(std::abs(variance)) * double(variance > 1e-9 * u[j] * u[j]);
-      made.mean[j] = origin[j] + u[j] * unit[j];
-      made.deviation[j] = s[j] * unit[j];
-    }
-    if (Dim == 1) {
-      const double third = mixed[0] * share - u[0] * (u[0] * u[0] + 3 * s[0] * s[0]);
-      const double has_spread = double(s[0] > 0), safe = s[0] + (1 - has_spread);
-      made.shape[0] = std::clamp(third * has_spread / safe / (safe * safe), -1e100, 1e100) + 0.0;
-    }
-    for_each_pair([&](size_t at, size_t j, size_t k) {
-      if (s[j] > 0 && s[k] > 0)
-        made.shape[at] = std::clamp((mixed[at] * share - u[j] * u[k]) / s[j] / s[k], -1.0, 1.0);
-    });
-    return made;
-  }
 };
 
 // About the length that a quarter of the points would take at the density of their densest `share`,

@@ -61,7 +61,7 @@ class Windows {
   void plan(Rows rows);
   std::uint64_t locate(Rows block, Places& found) const;
   Totals add_up(Rows rows) const;
-  PARZEN_INLINE Cell<Dim> cell_at(size_t index, const std::vector<Totals>& parts) const;
+  void append_cells(const Totals& totals, Cells<Dim>& cells) const;
 
   const Chunk& chunk_;
   const int side_bits_;

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "parzen/sketch/cell_maker.hpp"
 #include "parzen/sketch/halving.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -96,8 +97,11 @@ int threshold_for(const Buffer<int>& costs, size_t capacity) {
 }
 
 template <size_t Dim>
-Cell<Dim> merged(const Cell<Dim>* const* cells, size_t count) {
-  if (count == 1) return *cells[0];
+void merge(const Cell<Dim>* const* cells, size_t count, CellMaker<Dim>& maker, Cell<Dim>& out) {
+  if (count == 1) {
+    out = *cells[0];
+    return;
+  }
   const Cell<Dim>* heaviest = cells[0];
   for (size_t i = 1; i < count; ++i)
     heaviest = cells[i]->weight > heaviest->weight ? cells[i] : heaviest;
@@ -116,7 +120,7 @@ Cell<Dim> merged(const Cell<Dim>* const* cells, size_t count) {
     sums.add_cell(*cells[i], heaviest->mean, per_unit);
     copies += cells[i]->count;
   }
-  return sums.cell(copies, heaviest->mean, unit);
+  maker.add(out, copies, sums, 1, heaviest->mean, unit);
 }
 
 }  // namespace
@@ -140,8 +144,9 @@ Compressed<Dim> compress(const Cell<Dim>* held, size_t count, Cells<Dim> fresh, 
   }
   Cells<Dim> cells(kept);
   parallel_ranges(kept, 15, [&](size_t begin, size_t end) {
+    CellMaker<Dim> maker;
     for (size_t k = begin; k < end; ++k)
-      cells[k] = merged(&line[starts[k]], starts[k + 1] - starts[k]);
+      merge(&line[starts[k]], starts[k + 1] - starts[k], maker, cells[k]);
   });
   return {std::move(cells), threshold > kFree};
 }

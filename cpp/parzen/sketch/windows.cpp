@@ -1,5 +1,6 @@
 #include "parzen/data/fetch.hpp"
 #include "parzen/simd/exp.hpp"
+#include "parzen/sketch/cell_maker.hpp"
 #include "parzen/sketch/chunk.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -135,48 +136,48 @@ typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
 }
 
 template <size_t Dim>
-inline Cell<Dim> Windows<Dim>::cell_at(size_t index, const std::vector<Totals>& parts) const {
-  PowerSums<Dim> sums{};
-  double count = 0;
-  for (const Totals& part : parts) {
-    sums.add_sums(part.sums[index]);
-    count += chunk_.is_plain() ? part.sums[index].weight : part.counts[index];
+void Windows<Dim>::append_cells(const Totals& totals, Cells<Dim>& cells) const {
+  Buffer<RowIndex> occupied(cells_each());
+  const PowerSums<Dim>* sums = totals.sums.data();
+  const double* counts = chunk_.is_plain() ? nullptr : totals.counts.data();
+  const RowIndex last = (1u << side_bits_) - 1;
+  for (const Window& window : windows_) {
+    size_t count = 0;
+    for (RowIndex i = 0; i < occupied.size(); ++i) occupied[count] = i, count += sums[i].weight > 0;
+    cells.resize(cells.size() + count);
+    Cell<Dim>* out = cells.data() + cells.size() - count;
+    CellMaker<Dim> maker;
+    for (size_t k = 0; k < count; ++k) {
+      const RowIndex i = occupied[k];
+      double centre[Dim];
+      for (size_t j = Dim, rest = i; j-- > 0; rest >>= side_bits_)
+        centre[j] = window.low[j] + (double(RowIndex(rest) & last) + 0.5) * window.width[j];
+      maker.add(out[k], counts ? counts[i] : sums[i].weight, sums[i], chunk_.scale, centre,
+                window.width);
+    }
+    sums += occupied.size(), counts += counts ? occupied.size() : 0;
+    checkpoint();
   }
-  const Window& window = windows_[index >> side_bits_ * int(Dim)];
-  double centre[Dim];
-  for (size_t j = Dim; j-- > 0; index >>= side_bits_)
-    centre[j] = window.low[j] + (double(index & ((1u << side_bits_) - 1)) + 0.5) * window.width[j];
-  Cell<Dim> cell = sums.cell(count, centre, window.width);
-  cell.weight *= chunk_.scale;
-  return cell;
 }
 
 template <size_t Dim>
 Buffer<RowIndex> Windows<Dim>::bin(Rows rows, Cells<Dim>& cells) {
   plan(rows);
   const size_t size = windows_.size() * cells_each(), before = cells.size();
-  const Partition cut(rows.count, 4 * size, rows.count < 100 * size ? 2 : 8);
+  const Partition cut(rows.count, 10 * size, rows.count < 100 * size ? 2 : 8);
   std::vector<Totals> parts(cut.parts());
   parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
     parts[part] = add_up(rows.slice(cut.begin(part), cut.part_size));
   });
-  Buffer<RowIndex> occupied(size + 1);
-  size_t count = 0;
-  for (RowIndex i = 0; i < size; ++i) {
-    double weight = 0;
-    for (const Totals& part : parts) weight += part.sums[i].weight;
-    occupied[count] = i;
-    count += weight > 0;
+  Totals& all = parts[0];
+  for (const Totals* part = &all + 1; part <= &parts.back(); ++part) {
+    for (size_t i = 0; i < size; ++i) all.sums[i].add_sums(part->sums[i]);
+    for (size_t i = 0; i < all.counts.size(); ++i) all.counts[i] += part->counts[i];
+    all.outside.insert(all.outside.end(), part->outside.begin(), part->outside.end());
   }
-  cells.resize(before + count);
-  parallel_ranges(count, 12, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) cells[before + i] = cell_at(occupied[i], parts);
-  });
+  append_cells(all, cells);
   if (chunk_.scale != 1) drop_weightless(cells, before);
-  Buffer<RowIndex> outside;
-  for (const Totals& part : parts)
-    outside.insert(outside.end(), part.outside.begin(), part.outside.end());
-  return outside;
+  return std::move(all.outside);
 }
 
 template class Windows<1>;
