@@ -105,6 +105,11 @@ void bind_estimate(py::module_& module) {
     const Table table = table_of(y);
     return filled({table.rows}, [&](double* x) { from_line(table, {low, high}, x); });
   });
+  module.def("make_normal", [](Packed uniforms) {
+    double* values = uniforms.mutable_data();
+    without_gil([&] { make_normal(values, size_t(uniforms.size()) / 2); });
+    return uniforms;
+  });
   module.def("choose_rows", [](const Packed& cumulative, const Packed& uniforms) {
     py::array_t<std::int64_t> rows(uniforms.size());
     std::int64_t* out = rows.mutable_data();

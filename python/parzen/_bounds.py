@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,6 +101,11 @@ def as_limits(given: Data, name: str, d: int, origin: Floats | None) -> list[tup
 class Bounds(tuple[Axis, ...]):
     """The axes of an estimate."""
 
+    @staticmethod
+    @lru_cache(64)
+    def none(d: int) -> "Bounds":
+        return Bounds((_OPEN,) * d)
+
     @classmethod
     def checked(
         cls,
@@ -109,7 +115,7 @@ class Bounds(tuple[Axis, ...]):
         default: str = "reflect",
     ) -> "Bounds":
         if bounds is None and boundary is None:
-            return cls((_OPEN,) * sample.d)
+            return cls.none(sample.d)
         axes = cls.parsed(sample.d, sample.origin, bounds, boundary, default)
         axes.check_data(sample)
         return axes
@@ -173,6 +179,11 @@ class Bounds(tuple[Axis, ...]):
             return []
         return [j for j, axis in enumerate(self) if axis.boundary == boundary]
 
+    @cached_property
+    def transformed(self) -> list[int]:
+        return self.having("transform")
+
+    @cached_property
     def for_core(self) -> list[tuple[float, float, int]]:
         """The bounds in working coordinates, or an empty list if there are none."""
         if self.count(_OPEN) == len(self):
@@ -189,14 +200,14 @@ class Bounds(tuple[Axis, ...]):
     ) -> tuple[Floats, dict[int, Floats]]:
         """(m, d) points in working coordinates; and dy/dx or its log on each transformed axis."""
         slopes = {}
-        for j in self.having("transform"):
+        for j in self.transformed:
             column, slopes[j] = _core.to_line(x[:, j], self[j].low, self[j].high, log_slope)
             x = _with_column(x, j, column)
         return x, slopes
 
     def from_working(self, y: Floats) -> Floats:
         """Moves (m, d) points back from working coordinates, in place."""
-        for j in self.having("transform"):
+        for j in self.transformed:
             y[:, j] = _core.from_line(y[:, j], self[j].low, self[j].high)
         return y
 

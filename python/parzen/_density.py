@@ -33,7 +33,7 @@ class Density:
         self.sample, self.root, self.kernel, self.bounds = sample, root, kernel, bounds
         self.factors, self.rtol = factors, rtol
         self.d: int = sample.d
-        self.transformed = bounds.having("transform")
+        self.transformed = bounds.transformed
         self.rotation = None if kernel.norm == 2 else symmetric_rotation(root)
         self.core = _core.Estimate(
             sample.core,
@@ -43,7 +43,7 @@ class Density:
             kernel.norm,
             self.rotation,
             factors,
-            bounds.for_core(),
+            bounds.for_core,
             ROUTES.index(route),
         )
 
@@ -51,7 +51,7 @@ class Density:
     def of_one_kernel(cls, kernel: Kernel, root: Floats) -> "Density":
         """The kernel itself, centred on 0."""
         sample = Sample(np.zeros((1, kernel.d)))
-        return cls(sample, root, kernel, Bounds((Axis(),) * kernel.d), None, 1e-10)
+        return cls(sample, root, kernel, Bounds.none(kernel.d), None, 1e-10)
 
     def _arguments(self) -> dict[str, Any]:
         names = ("sample", "root", "kernel", "bounds", "factors", "rtol")
@@ -59,6 +59,9 @@ class Density:
 
     def replace(self, **changes: Any) -> "Density":
         return Density(**self._arguments() | changes)
+
+    def narrowest_root(self) -> Floats:
+        return self.root if self.factors is None else self.root * float(self.factors.min())
 
     def bandwidth_units(self) -> Floats:
         """Powers of two for each axis, in which no density or gradient overflows."""

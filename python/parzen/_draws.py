@@ -49,6 +49,13 @@ def rows_of(points: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
     return points.take(rows, axis=0) if points.flags.c_contiguous else points[rows]
 
 
+def _normals(rng: np.random.Generator, size: int, d: int) -> Floats:
+    count = size * d
+    if count < 512:
+        return rng.standard_normal((size, d))
+    return _core.make_normal(rng.random(count + count % 2))[:count].reshape(size, d)
+
+
 def _by_rejection(propose: Callable[[int], Floats], size: int, acceptance: float) -> Floats:
     """The first `size` draws; propose(k) tries k, and returns those that it accepts."""
     batches, missing = [propose(0)], size
@@ -86,7 +93,7 @@ def directions(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
     if kernel.d == 1:
         return rng.integers(0, 2, shape, dtype=np.int8) * 2.0 - 1.0
     if p == 2:
-        z = rng.standard_normal(shape)
+        z = _normals(rng, *shape)
         z /= np.sqrt(np.einsum("ij,ij->i", z, z))[:, None]
         return z
     # Components with density exp(-|z|^p), scaled so that their powers cannot overflow.
@@ -99,7 +106,7 @@ def directions(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
 def kernel_offsets(kernel: Kernel, rng: np.random.Generator, size: int) -> Floats:
     """(size, d) draws from the kernel."""
     if kernel.is_normal:
-        return rng.standard_normal((size, kernel.d))
+        return _normals(rng, size, kernel.d)
     return directions(kernel, rng, size) * _radii(kernel, rng, size)[:, None]
 
 
@@ -130,8 +137,9 @@ def _truncated(density: Density, rng: np.random.Generator, size: int) -> Floats:
     acceptance = density.core.retained_mass
     low, high = np.array([axis[:2] for axis in density.bounds]).T
     # No density exceeds the narrowest kernel's peak. Where that is low, propose uniformly.
-    narrowest = density.root * (1 if density.factors is None else density.factors.min())
-    log_peak = Density.of_one_kernel(density.kernel, narrowest).logpdf(np.zeros((1, density.d)))[0]
+    log_peak = Density.of_one_kernel(density.kernel, density.narrowest_root()).logpdf(
+        np.zeros((1, density.d))
+    )[0]
     log_gain = -log_peak - np.log(high - low).sum()
     is_uniform = len(density.bounds.having("truncate")) == density.d and log_gain > 0
 

@@ -21,9 +21,11 @@ def fit_density(
     rtol: float = 1e-10,
 ) -> Density:
     rtol, shape = checked_rtol(rtol), Kernel.checked(kernel, norm, sample.d)
-    default = "reflect" if bounds is None else default_boundary(bandwidth)
-    axes = Bounds.checked(sample, bounds, boundary, default)
-    working = sample if bounds is None else axes.working_sample(sample)
+    if bounds is None and boundary is None:
+        axes, working = Bounds.none(sample.d), sample
+    else:
+        axes = Bounds.checked(sample, bounds, boundary, default_boundary(bandwidth))
+        working = axes.working_sample(sample)
     root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
     density = Density(working, root, shape, axes, factors, rtol)
     return density if adaptive is None else with_local_factors(density, adaptive)

@@ -136,13 +136,13 @@ def _by_sums(density: Density, axes: list[Floats], tol: float) -> Floats:
     return values
 
 
-def values_on(density: Density, axes: list[Floats], tol: float, method: str = "auto") -> Floats:
-    """The density at even nodes, which are relative to the sample's origin."""
+def values_on(density: Density, axes: list[Floats], tol: float, method: int = 0) -> Floats:
+    """The density at even nodes, relative to the sample's origin. `method` is in _METHODS."""
     working = axes.copy()
     slopes: list[Floats | None] = [None] * density.d
     for j in density.transformed:
         working[j], slopes[j] = _core.to_line(axes[j], *density.bounds[j][:2], False)
-    values = _core.grid(density.core, working, slopes, tol, choose("method", method, _METHODS))
+    values = _core.grid(density.core, working, slopes, tol, method)
     return _by_sums(density, axes, tol) if values is None else values
 
 
@@ -152,9 +152,9 @@ def make_grid(density: Density, size: Data, limits: Data, tol: float, method: st
         raise ValueError(
             f"grids have at most 4 dimensions, not {d}; use marginal, or pdf at points"
         )
-    tol = checked_tol(tol)
+    tol, forced = checked_tol(tol), choose("method", method, _METHODS)
     sizes = None if size is None else checked_sizes(size, d)
     window = checked_limits(limits, d, origin, lambda: default_limits(density))
     shown, axes = axes_for(window, sizes or default_sizes(density, window), origin)
-    values = values_on(density, axes, tol, method)
+    values = values_on(density, axes, tol, forced)
     return Grid(tuple(shown), values, partial(_mass_in, density, window))

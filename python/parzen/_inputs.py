@@ -60,7 +60,10 @@ def _split_objects(array: NDArray[Any], name: str) -> Split:
 
 def _split_array(array: NDArray[Any], name: str) -> Split:
     kind = array.dtype.kind
-    check_count(max(array.shape, default=1))
+    if array.size > _MOST_POINTS:
+        check_count(max(array.shape))
+    if kind == "f" and array.itemsize < 8:
+        return array.astype(FLOAT64), None
     if kind == "O":
         return _split_objects(array, name)
     if kind not in "biuf":
@@ -110,20 +113,16 @@ def _columns(frame: Data) -> list[Data]:
     return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
 
 
-def is_plain_pandas(values: Data) -> bool:
-    """Whether it is a pandas series or frame of NumPy's float64 alone."""
-    if not hasattr(type(values), "iloc"):
-        return False
-    return values.dtype is FLOAT64 if values.ndim == 1 else set(values.dtypes.tolist()) == {FLOAT64}
-
-
-def _plain_pandas(values: Data) -> Floats | None:
+def plain_pandas(values: Data) -> Floats | None:
     """A pandas series or frame as it converts itself, if that is sure to round nothing."""
+    if not hasattr(type(values), "iloc"):
+        return None
     if values.ndim == 2 and len(values) < 256:  # reading its types would take far longer
         array = values.to_numpy()
         is_exact = array.dtype is FLOAT64 and not (abs(array) >= EXACT_INTEGERS).any()
     else:
-        is_exact = is_plain_pandas(values)
+        types = [values.dtype] if values.ndim == 1 else values.dtypes.tolist()
+        is_exact = set(types) == {FLOAT64}
         array = values.to_numpy() if is_exact else None
     return array.astype(FLOAT64, copy=not array.flags.aligned) if is_exact else None
 
@@ -131,7 +130,7 @@ def _plain_pandas(values: Data) -> Floats | None:
 def split(values: Data, name: str) -> Split:
     if type(values) is np.ndarray:
         return _split_array(values, name)
-    if hasattr(type(values), "iloc") and (plain := _plain_pandas(values)) is not None:
+    if (plain := plain_pandas(values)) is not None:
         return plain, None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
         # Column by column, since a common type would round large integers.
@@ -188,6 +187,8 @@ def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]
     if type(values) is np.ndarray and values.dtype is FLOAT64 and values.flags.aligned:
         return values.ravel() if flatten else values, None
     high, low = split(values, "data")
+    if low is None and not flatten:
+        return high, None
     if flatten:
         high, low = high.ravel(), None if low is None else low.ravel()
     if low is None or high.ndim not in (1, 2) or not high.size:

@@ -16,11 +16,16 @@ from ._fitting import fit_density
 from ._grid import Grid, make_grid
 from ._hdr import Region, highest_density
 from ._inputs import as_floats, check_count, checked_size
-from ._labels import Labels
+from ._labels import NO_LABELS, Labels
 from ._modes import modes
 from ._root import bandwidth_of, scales_of
 from ._sample import Sample
 from ._types import Data, Floats
+
+
+def _shaped(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """A scalar if the shape is ()."""
+    return values if values.shape == shape else values.reshape(shape) if shape else values.flat[0]
 
 
 class KDE:
@@ -92,14 +97,12 @@ class KDE:
         rtol: float = 1e-10,
         copy: bool = True,
     ) -> None:
-        self._labels, data = Labels.read(data)
-        if self._labels.names:
-            bandwidth = self._labels.aligned(bandwidth, "bandwidth")
-        if self._labels.clock:
-            bandwidth, bounds = (
-                duration_in_seconds(bandwidth),
-                self._labels.limits(bounds, "bounds"),
-            )
+        labels, data = Labels.read(data)
+        self._labels = labels
+        if labels.names:
+            bandwidth = labels.aligned(bandwidth, "bandwidth")
+        if labels.clock:
+            bandwidth, bounds = duration_in_seconds(bandwidth), labels.limits(bounds, "bounds")
         sample = Sample(data, weights, counts, nan_policy, copy)
         self._density = fit_density(
             sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol
@@ -108,7 +111,7 @@ class KDE:
     @classmethod
     def _of(cls, density: Density, labels: Labels | None = None) -> "KDE":
         kde = object.__new__(cls)
-        kde._density, kde._labels = density, labels or Labels()
+        kde._density, kde._labels = density, labels or NO_LABELS
         return kde
 
     def __repr__(self) -> str:
@@ -159,10 +162,13 @@ class KDE:
 
     def _points(self, x: Data, name: str = "x") -> tuple[Floats, tuple[int, ...]]:
         """The queries as (m, d), and the shape of one value for each."""
-        x = self._labels.numbers(x, name)
+        if self._labels is not NO_LABELS:
+            x = self._labels.numbers(x, name)
         points, d = as_floats(x, name, self._density.sample.origin), self._density.d
         if d == 1:
             return points.reshape(-1, 1), points.shape
+        if points.ndim == 2 and points.shape[1] == d:
+            return points, (len(points),)
         if points.shape == (0,):
             return points.reshape(0, d), (0,)
         if points.shape[-1:] != (d,):
@@ -210,7 +216,7 @@ class KDE:
         array([0.1089, 0.0015])
         """
         points, shape = self._points(x)
-        return self._density.pdf(points).reshape(shape)[()]
+        return _shaped(self._density.pdf(points), shape)
 
     __call__ = pdf
 
@@ -224,7 +230,7 @@ class KDE:
         -5000.92
         """
         points, shape = self._points(x)
-        return self._density.logpdf(points).reshape(shape)[()]
+        return _shaped(self._density.logpdf(points), shape)
 
     def gradient(self, x: Data) -> Floats:
         """The density's gradient, in the shape of `x`, which is as for `pdf`.
@@ -239,9 +245,7 @@ class KDE:
         """
         self._require_slope("gradient")
         points, shape = self._points(x)
-        return self._density.gradient(points).reshape(shape if self.d == 1 else (*shape, self.d))[
-            ()
-        ]
+        return _shaped(self._density.gradient(points), shape if self.d == 1 else (*shape, self.d))
 
     def cdf(self, x: Data) -> Floats:
         """In 1-D, the mass below each x, accurate relative to itself in the lower tail.
@@ -254,7 +258,7 @@ class KDE:
         """
         self._require_1d("cdf")
         points, shape = self._points(x)
-        return self._density.mass(None, points[:, 0]).reshape(shape)[()]
+        return _shaped(self._density.mass(None, points[:, 0]), shape)
 
     def sf(self, x: Data) -> Floats:
         """In 1-D, the mass above each x, accurate relative to itself in the upper tail.
@@ -267,7 +271,7 @@ class KDE:
         """
         self._require_1d("sf")
         points, shape = self._points(x)
-        return self._density.mass(points[:, 0], None).reshape(shape)[()]
+        return _shaped(self._density.mass(points[:, 0], None), shape)
 
     def ppf(self, q: Data) -> Floats:
         """In 1-D, the inverse of `cdf`. Shares outside [0, 1] give NaN.
@@ -281,7 +285,7 @@ class KDE:
         self._require_1d("ppf")
         shares = as_floats(q, "q")
         check_count(shares.size)
-        return self._positions(self._density.ppf(shares.ravel())[:, None]).reshape(shares.shape)[()]
+        return _shaped(self._positions(self._density.ppf(shares.ravel())[:, None]), shares.shape)
 
     def integrate(self, low: Data, high: Data) -> Floats:
         """The mass of intervals or boxes.
@@ -520,7 +524,12 @@ class KDE:
             raise ValueError(
                 "plots are 1-D, with hist and shade, or 2-D, with masses; use marginal"
             )
-        rows = _plots.Rows(self._density, lambda x: self._points(x)[0], self._positions)
+        rows = _plots.Rows(
+            self._density,
+            lambda x: self._points(x)[0],
+            self._positions,
+            self._labels.clock is not None,
+        )
         if self.d == 1:
             return _plots.draw_curve(self, rows, ax, limits, rug, hist, shade, style)
         masses = (0.5, 0.8, 0.95) if masses is None else masses

@@ -26,7 +26,7 @@ class Labels(NamedTuple):
     def read(cls, data: Data) -> tuple["Labels", Data]:
         """The labels, and the data with any times as seconds."""
         if type(data) is np.ndarray and data.dtype.kind == "f":
-            return _NONE, data
+            return NO_LABELS, data
         names = _frame_names(data)
         if names is None and isinstance(getattr(data, "name", None), str) and data.name:
             names = (data.name,)
@@ -86,4 +86,4 @@ class Labels(NamedTuple):
         return self._replace(names=self.names and tuple(self.names[j] for j in axes))
 
 
-_NONE = Labels()
+NO_LABELS = Labels()

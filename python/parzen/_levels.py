@@ -58,8 +58,9 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
             for axis, low, high, pad in zip(density.bounds, rows.low, rows.high, pads, strict=True)
         ]
     )
-    narrowest = density.root * (1 if density.factors is None else density.factors.min())
-    widths = np.diff(window).ravel() * np.linalg.norm(np.linalg.inv(narrowest), axis=0)
+    widths = np.diff(window).ravel() * np.linalg.norm(
+        np.linalg.inv(density.narrowest_root()), axis=0
+    )
     needed = 2 * widths.max() * density.kernel.equivalent_width()
     if not needed < size:
         return None

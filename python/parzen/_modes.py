@@ -54,7 +54,7 @@ class _Climb:
 
     def __init__(self, density: Density) -> None:
         self.density = density
-        self.root = density.root * (1 if density.factors is None else density.factors.min())
+        self.root = density.narrowest_root()
         self.inverse = np.linalg.inv(self.root).T
 
     def _data_units(self, y: Floats) -> Floats:
@@ -101,13 +101,18 @@ class _Climb:
         groups = [(np.flatnonzero(~is_far), 0.05), (np.flatnonzero(is_far), 0.5)]
         return np.concatenate([rows[_one_per_cell(z[rows], width)] for rows, width in groups])
 
-    def _is_inland(self, y: Floats) -> NDArray[np.bool_]:
-        """Away from any mirror, on which peaks can be too shallow for `_Starts` to notice."""
-        inland, margins = np.ones(len(y), bool), 1.5 * scales_of(self.root)
+    def _can_stop(
+        self, crowd: _Starts, y: Floats, heights: Floats, slopes: Floats
+    ) -> NDArray[np.bool_]:
+        """Those behind another start, except near a mirror, where peaks can be too shallow to notice."""
+        behind, margins = (
+            crowd.are_ahead(y @ self.inverse, heights, slopes),
+            1.5 * scales_of(self.root),
+        )
         for j in self.density.bounds.having("reflect"):
             low, high, _ = self.density.bounds[j]
-            inland &= (y[:, j] > low + margins[j]) & (y[:, j] < high - margins[j])
-        return inland
+            behind &= (y[:, j] > low + margins[j]) & (y[:, j] < high - margins[j])
+        return behind
 
     def _first_places(self) -> Floats:
         y = self.density.sample.points
@@ -123,9 +128,9 @@ class _Climb:
         y, density, crowd = self._first_places(), self.density, None
         is_smooth = density.kernel.is_normal and not density.bounds.having("truncate")
         if is_smooth and density.d <= 3 and len(y) > 1000:
-            seen = y @ self.inverse, *_Climb(density.replace(rtol=_ROUGH_RTOL))._survey(y)
-            crowd = _Starts(*seen)
-            y = y[~(crowd.are_ahead(*seen) & self._is_inland(y))]
+            seen = _Climb(density.replace(rtol=_ROUGH_RTOL))._survey(y)
+            crowd = _Starts(y @ self.inverse, *seen)
+            y = y[~self._can_stop(crowd, y, *seen)]
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, starts, done = np.ones(len(y)), y.copy(), []
@@ -137,8 +142,7 @@ class _Climb:
             done.append(y[~moving])
             keep = np.flatnonzero(moving)
             if crowd:
-                is_behind = crowd.are_ahead(y[keep] @ self.inverse, heights[keep], slopes[keep])
-                keep = keep[~(is_behind & self._is_inland(y[keep]))]
+                keep = keep[~self._can_stop(crowd, y[keep], heights[keep], slopes[keep])]
             if not keep.size:
                 break
             if turn % 2:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ._density import Density
+from ._grid import Grid
 from ._types import Data, Floats
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Rows(NamedTuple):
     density: Density
     to_numbers: Callable[[Data], Floats]
     to_positions: Callable[[Floats], Any]
+    are_times: bool
 
     def numbers(self) -> Floats:
         if self.density.sample.is_merged:
@@ -85,8 +87,21 @@ def draw_curve(
         )
     if kde.names:
         _label(ax.xaxis, kde.names[0])
-    _label(ax.yaxis, "density" if x.dtype.kind == "f" else "density per second")
+    _label(ax.yaxis, "density per second" if rows.are_times else "density")
     return ax
+
+
+def _thinned(grid: Grid, density: Density) -> tuple[Any, ...]:
+    """Contouring takes time for every node, and five to a Gaussian's width draw smooth lines."""
+    if not density.kernel.is_normal or density.transformed:
+        return grid.plot_args
+    widths = 1 / np.hypot.reduce(abs(np.linalg.inv(density.narrowest_root())), axis=0)
+    x, y = grid.axes
+    across, along = (
+        np.r_[: len(at) - 1 : int(np.clip(width / 5 / (at[1] - at[0]), 1, 3)), -1]
+        for at, width in zip(grid.axes, widths, strict=True)
+    )
+    return x[across], y[along], grid.density[across][:, along].T
 
 
 def draw_contours(
@@ -112,8 +127,9 @@ def draw_contours(
     }
     levels, color = sorted(found), style.pop("color", "C0")
     shades = [(color, alpha) for alpha in np.linspace(0.12, 0.6, len(levels))]
-    ax.contourf(*grid.plot_args, [*levels, 2 * heights[0]], colors=shades)
-    lines = ax.contour(*grid.plot_args, levels, **{"colors": [color], "linewidths": 1} | style)
+    surface = _thinned(grid, rows.density)
+    ax.contourf(*surface, [*levels, 2 * heights[0]], colors=shades)
+    lines = ax.contour(*surface, levels, **{"colors": [color], "linewidths": 1} | style)
     ax.clabel(
         lines,
         fmt={level: f"{100 * mass:g}%" for level, mass in found.items()},

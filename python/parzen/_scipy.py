@@ -485,7 +485,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             offsets = state.standard_normal((size, self.d)) @ root.T
         uniforms = state.random(size)
         rows = equal_rows_at(self.n, uniforms) if weights is None else rows_at(weights, uniforms)
-        draws: Floats = np.add(rows_of(self._dataset.T, rows).T, offsets.T, order="C")
+        draws: Floats = (rows_of(self._dataset.T, rows) + offsets).T
         return draws
 
     def marginal(self, dimensions: Data) -> "gaussian_kde":

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ._inputs import EXACT_INTEGERS, as_floats, is_plain_pandas, mask_of
+from ._inputs import EXACT_INTEGERS, as_floats, mask_of, plain_pandas
 from ._kde import KDE
 from ._sample import NoDataError
 from ._types import Data, Floats
@@ -115,7 +115,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
 
     def _checked_rows(self, X: Data, reset: bool) -> tuple[Floats, Data]:
         """X as a float64 array, which is a copy when fitting; and X with all its digits."""
-        rows: Any = X.to_numpy() if is_plain_pandas(X) else X
+        rows: Any = X if (plain := plain_pandas(X)) is None else plain
         is_plain = type(rows) is np.ndarray and rows.dtype.kind in "fiu" and rows.ndim == 2
         if not (is_plain and rows.size and rows.itemsize <= 8 and np.isfinite(rows).all()):
             # Missing data is left for KDE to refuse, since it says where.

@@ -129,10 +129,14 @@ std::optional<Matrix> covariance_root(const Moments& moments) {
   // The correlations are rounded already.
   std::optional<Matrix> root = cholesky(moments.correlation, Precision::kDouble);
   if (!root) return root;
-  const Matrix inverse = invert_lower(*root, Precision::kDouble);
+  // No eigenvalue is under the determinant over e, since the others' sum is at most the dimension.
+  double determinant = 1;
+  for (size_t j = 0; j < root->dim; ++j) determinant *= (*root)(j, j) * (*root)(j, j);
+  const Matrix inverse =
+      determinant > 3 * kSingularShare ? Matrix() : invert_lower(*root, Precision::kDouble);
   for (size_t j = 0; j < root->dim; ++j) {
     double inflation = 0;  // 1 / the unexplained share
-    for (size_t k = j; k < root->dim; ++k) inflation += inverse(k, j) * inverse(k, j);
+    for (size_t k = j; k < inverse.dim; ++k) inflation += inverse(k, j) * inverse(k, j);
     if (moments.deviation[j] == 0 || !(inflation * kSingularShare < 1)) return std::nullopt;
     for (size_t k = 0; k <= j; ++k) (*root)(j, k) *= moments.deviation[j];
   }

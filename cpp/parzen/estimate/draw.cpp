@@ -1,5 +1,6 @@
 #include "parzen/estimate/draw.hpp"
 
+#include "parzen/simd/vec.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -27,6 +28,19 @@ void choose_rows(const double* cumulative, size_t rows, const double* uniforms, 
       }
       for (int step = 0; step < 2; ++step) first += (first < last) & (*first <= uniforms[i]);
       out[i] = first - cumulative;
+    }
+  });
+}
+
+// By Box and Muller.
+void make_normal(double* values, size_t pairs) {
+  parallel_ranges(pairs, 2, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i += kLanes) {
+      double *first = values + i, *second = first + pairs;
+      const Vec radius = xsimd::sqrt(-2.0 * xsimd::log(1.0 - load_some(first, end - i, 0)));
+      const auto [sine, cosine] = xsimd::sincos((load_some(second, end - i, 0) - 0.5) * (2 * kPi));
+      store_some(first, end - i, radius * sine);
+      store_some(second, end - i, radius * cosine);
     }
   });
 }

@@ -64,12 +64,14 @@ Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {
   }
   if (kernel.is_normal()) cap_folded_widths(root, domain_);
 
-  long double log_determinant = 0;
+  long double log_determinant = 0, product = 1;
   for (size_t j = 0; j < root.dim; ++j) {
     if (!(root(j, j) > 1e-300 && root(j, j) < 1e300)) {
       throw std::invalid_argument("the bandwidth must be between 1e-300 and 1e300");
     }
-    log_determinant -= std::log(static_cast<long double>(root(j, j)));
+    product *= root(j, j);
+    if (j + 1 == root.dim || product < 1e-7 || product > 1e7)
+      log_determinant -= std::log(std::exchange(product, 1));
   }
   Matrix whitening = invert_lower(root);
   if (settings.rotation) {

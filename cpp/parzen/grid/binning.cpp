@@ -60,11 +60,11 @@ class Binner {
   PARZEN_INLINE void place(size_t axis, Rows block, const double* weights) {
     double scratch[kBlock];
     const double* x = fetch(sample_.points, axis, block, scratch);
-    const Vec anchor(lattice_.anchor[axis]), scale(1 / lattice_.step[axis]), shift(kRoundingShift);
-    const Bits start = bits_of(shift) - Bits(lattice_.before[axis] - (Order / 2 - 1));
+    const Vec anchor(lattice_.anchor[axis]), scale(1 / lattice_.step[axis]);
+    const Bits start(lattice_.before[axis] - (Order / 2 - 1));
     for (size_t i = 0; i < block.count; i += kLanes) {
       const Vec t = (load(x + i) - anchor) * scale, cell = xsimd::floor(t);
-      (bits_of(cell + shift) - start).store_unaligned(&first_[axis][i]);
+      (as_integers(cell) + start).store_unaligned(&first_[axis][i]);
       if (axis + 1 == Dim) store(fractions_ + i, t - cell);
       for (size_t k = 0; axis + 1 < Dim && k < Order; ++k) {
         const Vec share = spline_share<Order>(t - cell, k);

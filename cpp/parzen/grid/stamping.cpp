@@ -45,18 +45,17 @@ struct SortedAxis {
   }
 
   // The same in two steps, of which the first takes many ends at once.
-  PARZEN_INLINE void slices(Vec x, std::uint64_t* to) const {
+  PARZEN_INLINE Bits slices(Vec x) const {
     const Vec place = (x - low_) * scale_, last(double(2 * size + 1));
-    as_integers(xsimd::floor(xsimd::min(where(place > Vec(0.0), place), last))).store_aligned(to);
+    return as_integers(xsimd::floor(xsimd::min(where(place > Vec(0.0), place), last)));
   }
   std::pair<size_t, size_t> covering_slices(size_t first, size_t last) const {
     return {guide_[first], guide_[last + 1]};
   }
 
  private:
-  size_t slice(double x) const {
-    return size_t(std::int64_t(std::min(std::max(0.0, (x - low_) * scale_), double(2 * size + 1))));
-  }
+  size_t slice(double x) const { return slices(x).first(); }
+
   double low_, scale_;
   std::vector<std::uint32_t> guide_;
 };
@@ -106,8 +105,8 @@ class Stamper {
       for (size_t i = 0; i < block.count; i += kLanes) {
         const Vec extent =
             mixture_.sharpness ? extents_[j] / load(sharpness + i) : Vec(extents_[j]);
-        axes_[j].slices(load(x[j] + i) - extent, slices[j][0] + i);
-        axes_[j].slices(load(x[j] + i) + extent, slices[j][1] + i);
+        axes_[j].slices(load(x[j] + i) - extent).store_aligned(slices[j][0] + i);
+        axes_[j].slices(load(x[j] + i) + extent).store_aligned(slices[j][1] + i);
         store(heights + i, load(heights + i) * load(sharpness + i));
       }
     }

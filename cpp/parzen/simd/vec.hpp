@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 // GCC 12 warns about its own AVX-512 header (GCC bug 105593).
@@ -142,6 +143,12 @@ template <size_t Offset>
 struct Interleave {
   static constexpr std::uint64_t get(size_t i, size_t n) { return Offset + i / 2 + i % 2 * n; }
 };
+// Lanes of a and b in turn: from their first halves, and from their second.
+PARZEN_INLINE std::pair<Vec, Vec> interleaved(Vec a, Vec b) {
+  return {
+      xsimd::shuffle(a, b, xsimd::make_batch_constant<std::uint64_t, Interleave<0>>()),
+      xsimd::shuffle(a, b, xsimd::make_batch_constant<std::uint64_t, Interleave<kLanes / 2>>())};
+}
 }  // namespace detail
 
 // Transposes a square of kLanes vectors in place.
@@ -149,15 +156,11 @@ PARZEN_INLINE void transpose(Vec* rows) {
   if constexpr (kLanes < 8) {
     xsimd::transpose(rows, rows + kLanes);
   } else {  // xsimd's own goes through memory at this width
-    constexpr size_t kHalf = kLanes / 2;
-    constexpr auto kFront = xsimd::make_batch_constant<std::uint64_t, detail::Interleave<0>>();
-    constexpr auto kBack = xsimd::make_batch_constant<std::uint64_t, detail::Interleave<kHalf>>();
     for (size_t round = 1; round < kLanes; round *= 2) {
       Vec mixed[kLanes];
-      for (size_t i = 0; i < kHalf; ++i) {
-        mixed[2 * i] = xsimd::shuffle(rows[i], rows[i + kHalf], kFront);
-        mixed[2 * i + 1] = xsimd::shuffle(rows[i], rows[i + kHalf], kBack);
-      }
+      for (size_t i = 0; i < kLanes / 2; ++i)
+        std::tie(mixed[2 * i], mixed[2 * i + 1]) =
+            detail::interleaved(rows[i], rows[i + kLanes / 2]);
       for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
     }
   }
@@ -165,9 +168,13 @@ PARZEN_INLINE void transpose(Vec* rows) {
 
 // Lane i of the result is the sum of vectors[i]. Uses up the vectors.
 PARZEN_INLINE Vec sums_across(Vec* vectors) {
-  transpose(vectors);
+  if constexpr (kLanes < 8) transpose(vectors);
   for (size_t half = kLanes / 2; half > 0; half /= 2) {
-    for (size_t i = 0; i < half; ++i) vectors[i] += vectors[i + half];
+    for (size_t i = 0; i < half; ++i) {
+      std::pair halves{vectors[i], vectors[i + half]};
+      if constexpr (kLanes == 8) halves = detail::interleaved(halves.first, halves.second);
+      vectors[i] = halves.first + halves.second;
+    }
   }
   return vectors[0];
 }

@@ -1,5 +1,6 @@
 #include "parzen/support/matrix.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "parzen/support/parallel.hpp"
@@ -10,6 +11,26 @@ namespace {
 // Past this, extended precision is too slow to use.
 constexpr size_t kExtendedPrecisionLimit = 64;
 
+// Adds factor(k) times row k of a square matrix to `to`, for each k below `last`, where
+// span(k) are the columns that matter in rows k to k + 3. Four rows share each load and store.
+template <class Real, class Factor, class Span>
+void add_rows(Real* __restrict to, const Real* matrix, size_t dim, size_t last,
+              const Factor& factor, const Span& span) {
+  size_t k = 0;
+  for (; k + 4 <= last; k += 4) {
+    const Real f[] = {factor(k), factor(k + 1), factor(k + 2), factor(k + 3)};
+    if (f[0] == 0 && f[1] == 0 && f[2] == 0 && f[3] == 0) continue;
+    const Real* row = matrix + k * dim;
+    for (auto [j, end] = span(k); j < end; ++j)
+      to[j] +=
+          f[0] * row[j] + f[1] * row[j + dim] + (f[2] * row[j + 2 * dim] + f[3] * row[j + 3 * dim]);
+  }
+  for (; k < last; ++k) {
+    const Real f = factor(k), *row = matrix + k * dim;
+    for (auto [j, end] = span(k); f != 0 && j < end; ++j) to[j] += f * row[j];
+  }
+}
+
 template <class Real>
 std::optional<Matrix> cholesky_in(const Matrix& symmetric) {
   const size_t d = symmetric.dim;
@@ -17,11 +38,9 @@ std::optional<Matrix> cholesky_in(const Matrix& symmetric) {
   Matrix lower(d);
   for (size_t i = 0; i < d; ++i) {
     Real* row = &upper[i * d];
-    for (size_t k = 0; k < i; ++k) {
-      const Real* done = &upper[k * d];
-      const Real factor = done[i];
-      for (size_t j = i; j < d; ++j) row[j] -= factor * done[j];
-    }
+    add_rows(
+        row, upper.data(), d, i, [&](size_t k) { return -upper[k * d + i]; },
+        [&](size_t) { return std::pair(i, d); });
     if (!(row[i] > 0)) return std::nullopt;
     const Real pivot = std::sqrt(row[i]);
     for (size_t j = i; j < d; ++j) lower(j, i) = static_cast<double>(row[j] /= pivot);
@@ -35,10 +54,9 @@ Matrix invert_by_rows(const Matrix& lower) {
   for (size_t i = 0; i < lower.dim; ++i) {
     double* row = &inverse(i, 0);
     row[i] = 1;
-    for (size_t k = 0; k < i; ++k) {
-      const double *done = &inverse(k, 0), factor = lower(i, k);
-      for (size_t j = 0; factor != 0 && j <= k; ++j) row[j] -= factor * done[j];
-    }
+    add_rows(
+        row, inverse.entries.data(), lower.dim, i, [&](size_t k) { return -lower(i, k); },
+        [&](size_t k) { return std::pair(size_t{0}, std::min(k + 4, i)); });
     for (size_t j = 0; j <= i; ++j) row[j] /= lower(i, i);
     if (i > kExtendedPrecisionLimit) checkpoint();
   }
@@ -70,8 +88,10 @@ Matrix invert_extended(const Matrix& lower) {
 }  // namespace
 
 bool Matrix::diagonal() const {
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (i % (dim + 1) != 0 && entries[i] != 0) return false;
+  for (size_t i = 0; i < dim; ++i) {
+    for (size_t j = 0; j < dim; ++j) {
+      if (i != j && (*this)(i, j) != 0) return false;
+    }
   }
   return true;
 }
@@ -83,7 +103,8 @@ std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision) {
 }
 
 Matrix invert_lower(const Matrix& lower, Precision precision) {
-  return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit
+  return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit &&
+                 !lower.diagonal()
              ? invert_extended(lower)
              : invert_by_rows(lower);
 }
@@ -100,11 +121,9 @@ Matrix operator*(const Matrix& left, const Matrix& right) {
   const size_t d = left.dim;
   Matrix product(d);
   for (size_t i = 0; i < d; ++i) {
-    for (size_t k = 0; k < d; ++k) {
-      const double factor = left(i, k), *from = &right.entries[k * d];
-      double* to = &product(i, 0);
-      for (size_t j = 0; factor != 0 && j < d; ++j) to[j] += factor * from[j];
-    }
+    add_rows(
+        &product(i, 0), right.entries.data(), d, d, [&](size_t k) { return left(i, k); },
+        [&](size_t) { return std::pair(size_t{0}, d); });
     if (i > kExtendedPrecisionLimit) checkpoint();
   }
   return product;

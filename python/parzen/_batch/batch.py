@@ -296,7 +296,7 @@ class KDEBatch:
         if query == _QUANTILE:
             found = self._bounds.from_working(self._core.evaluate(query, table).reshape(-1, 1))
             found = self._rows.placed(found.reshape(count, table.shape[1]))
-        elif self._bounds.having("transform"):
+        elif self._bounds.transformed:
             y, slopes = self._bounds.to_working(table.reshape(-1, 1), log_slope=True)
             found = self._core.evaluate(max(query, _LOG_DENSITY), y.reshape(table.shape))
             if query <= _LOG_DENSITY:

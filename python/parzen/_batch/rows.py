@@ -181,7 +181,7 @@ class Kept:
             self.mass = each if self.counts is None else each * self.counts
             self.sizes = effective_sizes(self.mass, each, self.groups.total)
             self.mass = self._at_most_one(self.mass)
-        self._axis = (bounds.for_core() or [(-np.inf, np.inf, 0)])[0]
+        self._axis = (bounds.for_core or [(-np.inf, np.inf, 0)])[0]
 
     def _at_most_one(self, per_row: Floats) -> Floats:
         """Scaled by a power of two in each group."""
