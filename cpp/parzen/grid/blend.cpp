@@ -47,7 +47,7 @@ void Cusp::fit(const Blend& blend, size_t terms) {
   double nodes[kMostTerms];
   for (size_t k = 0; k < terms; ++k) {
     nodes[k] = middle_ * ChebyshevNodes::of_order(terms)[k];
-    series_[k] = blend.cusp(middle_ + nodes[k]);
+    series_[k] = std::pow(std::max(blend.cusp(middle_ + nodes[k]), 0.0), 0.25);
   }
   for (size_t gap = 1; gap < terms; ++gap) {
     for (size_t k = terms; k-- > gap;)

@@ -17,7 +17,8 @@ struct Blend {
   double cusp_radius(double share) const;
 };
 
-// The cusp as a polynomial within a radius, and 0 outside it.
+// The cusp as the fourth power of a polynomial within a radius, and 0 outside it. The power spares
+// terms, since the error allowed falls steeply with distance.
 class Cusp {
  public:
   // Within `share` of the whole kernel at any distance, if it can be.
@@ -26,12 +27,12 @@ class Cusp {
   double error() const { return error_; }
   PARZEN_INLINE Vec value(Vec r2) const {
     const Vec offset = xsimd::sqrt(r2) - middle_;
-    return where(r2 < Vec(squared_radius_),
-                 is_long_ ? sum<kMostTerms>(offset) : sum<kFewTerms>(offset));
+    const Vec root = is_long_ ? sum<kMostTerms>(offset) : sum<kFewTerms>(offset);
+    return where(r2 < Vec(squared_radius_), integer_power(root, 4));
   }
 
  private:
-  static constexpr size_t kFewTerms = 12, kMostTerms = 22;
+  static constexpr size_t kFewTerms = 10, kMostTerms = 20;
 
   // The even and the odd terms apart, which halves the wait.
   template <size_t Terms>

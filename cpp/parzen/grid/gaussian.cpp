@@ -169,17 +169,17 @@ class GaussianConvolution final : public GridFiller {
       // Shared weights are worth a finer lattice only with no other axes to multiply the cost.
       const double step = job_.fitted_step(j, s * width, job_.dim() == 1 ? 0 : 0.95);
       const AxisImages& axis = job_.images[j];
-      double margin = 0;
-      if (by_fft_) {
-        // The transform rings over the whole lattice, which the filter removes only if it is not
-        // cut short; and nothing may wrap around.
-        const double overhang =
-            std::max({0.0, axis.sources.low - axis.hull.low, axis.hull.high - axis.sources.high});
-        const double wrap = blend_ ? (overhang + (job_.reach + 2) * job_.mixture.scale(j)) / 2
-                                   : reach_ * width * std::sqrt(split_.rest(j, j));
-        margin = std::max(overhang + reach_ * width, wrap);
+      const double margin = double(spline.order / 2);
+      if (!by_fft_) {
+        lattice.add_axis(axis.sources, step, margin, false);
+        continue;
       }
-      lattice.add_axis(axis.sources, step, double(spline.order / 2) + margin / step, by_fft_);
+      // Every source's copies must be well out of every node's reach.
+      const double farthest =
+          std::max(axis.hull.high - axis.sources.low, axis.sources.high - axis.hull.low);
+      const double reach = blend_ ? job_.reach + 2 : (job_.reach + 0.5) * level.width;
+      lattice.add_periodic_axis(axis.sources, step, margin,
+                                farthest + reach * job_.mixture.scale(j));
     }
     return lattice;
   }

@@ -131,6 +131,12 @@ void Lattice::add_axis(Interval span, double spacing, double margin, bool for_ff
   size[dim++] = for_fft && wanted < kMostCells ? fast_fft_size(size_t(wanted)) : size_t(wanted);
 }
 
+void Lattice::add_periodic_axis(Interval span, double spacing, double margin, double period) {
+  is_periodic = true;
+  span.high = std::max(span.high, span.low + (period - (2 * margin + 3) * spacing));
+  add_axis(span, spacing, margin, true);
+}
+
 double Lattice::cells() const {
   double count = 1;
   for (size_t j = 0; j < dim; ++j) count *= double(size[j]);

@@ -59,12 +59,15 @@ struct Lattice {
   static constexpr double kMostCells = 1 << 26;
 
   size_t dim = 0;
+  bool is_periodic = false;
   std::array<double, kMaxGridDim> anchor{}, step{};
   std::array<size_t, kMaxGridDim> before{}, size{};  // `before` cells precede the anchor
 
   // Adds an axis that covers `span` with `margin` more cells on each side, and room for a
   // spline padded to whole vectors.
   void add_axis(Interval span, double spacing, double margin, bool for_fft);
+  // For transforms whose results are read with wrapping: an axis at least `period` long.
+  void add_periodic_axis(Interval span, double spacing, double margin, double period);
   double cells() const;
   size_t stride(size_t axis) const {
     return axis + 1 < dim ? size[axis + 1] * stride(axis + 1) : 1;

@@ -30,17 +30,21 @@ class Reader {
     // Neighbouring taps read mostly the same cells, so several take each stretch while it is
     // cached.
     constexpr size_t kStretch = 512;
-    for (; tap < end; tap += kTogether) {
-      const size_t count = std::min<size_t>(kTogether, size_t(end - tap));
+    while (tap < end) {
+      const Tap* firsts[kTogether + 1] = {tap};  // a node's taps add up in one plane
+      size_t count = 0;
+      for (; count < kTogether && tap < end; firsts[++count] = tap) {
+        while (tap < end && tap->node == firsts[count]->node) ++tap;
+      }
       for (size_t at = 0; at < size; at += kStretch) {
         for (size_t t = 0; t < count; ++t) {
-          combine(tap[t], weights + tap[t].weights, cells + at, size, std::min(kStretch, size - at),
-                  &planes_[axis][t * padded + at]);
+          combine(firsts[t], firsts[t + 1], weights, cells + at, size,
+                  std::min(kStretch, size - at), &planes_[axis][t * padded + at]);
         }
       }
       for (size_t t = 0; t < count; ++t) {
         read(axis + 1, next.data(), next.data() + next.size(), &planes_[axis][t * padded],
-             out + tap[t].node * node_strides_[axis]);
+             out + firsts[t]->node * node_strides_[axis]);
       }
     }
   }
@@ -77,24 +81,27 @@ class Reader {
     }
   }
 
-  static void combine(const Tap& tap, const double* weights, const double* cells, size_t stride,
-                      size_t size, double* plane) {
-    cells += tap.start * stride;
+  static void combine(const Tap* first, const Tap* end, const double* weights, const double* cells,
+                      size_t stride, size_t size, double* plane) {
     size_t i = 0;
     const auto in_groups = [&](auto vectors) {
       for (; i + (vectors - 1) * kLanes < size; i += vectors * kLanes) {
         std::array<Vec, vectors> sums;
         sums.fill(Vec(0.0));
-        for (size_t k = 0; k < tap.length; ++k) {
-          for (size_t v = 0; v < vectors; ++v) {
-            sums[v] =
-                xsimd::fma(Vec(weights[k]), load(cells + k * stride + i + v * kLanes), sums[v]);
+        for (const Tap* tap = first; tap < end; ++tap) {
+          const double* from = cells + tap->start * stride + i;
+          for (size_t k = 0; k < tap->length; ++k, from += stride) {
+            const Vec weight(weights[tap->weights + k]);
+            for (size_t v = 0; v < vectors; ++v)
+              sums[v] = xsimd::fma(weight, load(from + v * kLanes), sums[v]);
           }
         }
-        for (size_t v = 0; v < vectors; ++v) store(plane + i + v * kLanes, sums[v] * tap.scale);
+        for (size_t v = 0; v < vectors; ++v) store(plane + i + v * kLanes, sums[v] * first->scale);
       }
     };
     in_groups(std::integral_constant<size_t, 8>{});
+    in_groups(std::integral_constant<size_t, 4>{});
+    in_groups(std::integral_constant<size_t, 2>{});
     in_groups(std::integral_constant<size_t, 1>{});
   }
 
@@ -127,7 +134,7 @@ AxisReadout::AxisReadout(const GridJob& job, const Lattice& lattice, size_t axis
   const double same = job.accuracy * 1e-4, per_cell = 1 / lattice.step[axis];
   const double anchor = lattice.anchor[axis], before = double(lattice.before[axis]);
 
-  taps.resize(images.size());
+  taps.resize(images.size() * size_t(lattice.is_periodic ? length / cells + 2 : 1));
   Tap* tap = taps.data();
   size_t phase = 0;
   for (const Image& image : images) {
@@ -137,17 +144,21 @@ AxisReadout::AxisReadout(const GridJob& job, const Lattice& lattice, size_t axis
     if (every > 1 && node % std::uint32_t(every) && node + 1 < grid.size) continue;
     const double place = (image.position - anchor) * per_cell + before;
     const double first = std::ceil(place - radius);
-    if (!(first < double(cells) && first > -double(length))) continue;
+    if (!(lattice.is_periodic || (first < double(cells) && first > -double(length)))) continue;
     if (!(std::abs(first - place - row.offset) <= same)) {
       row = {first - place, weights.size()};
       weights.resize(row.at + row_size);
       filter(row.offset, size_t(length), &weights[row.at]);
       if (weights.size() > 1 << 20) checkpoint();
     }
-    const auto from = std::ptrdiff_t(first), start = std::max<std::ptrdiff_t>(from, 0);
-    *tap++ = {every > 1 ? std::uint32_t(ceil_div(node, every)) : node, std::uint32_t(start),
-              std::uint32_t(std::min(from + length, cells) - start),
-              std::uint32_t(row.at + size_t(start - from)), grid.slopes ? grid.slopes[node] : 1};
+    auto from = std::ptrdiff_t(first);
+    if (lattice.is_periodic) from = (from % cells + cells) % cells;
+    do {  // once for each period that the filter covers
+      const auto start = std::max<std::ptrdiff_t>(from, 0);
+      *tap++ = {every > 1 ? std::uint32_t(ceil_div(node, every)) : node, std::uint32_t(start),
+                std::uint32_t(std::min(from + length, cells) - start),
+                std::uint32_t(row.at + size_t(start - from)), grid.slopes ? grid.slopes[node] : 1};
+    } while (lattice.is_periodic && (from -= cells) + length > 0);
   }
   taps.resize(size_t(tap - taps.data()));
   weights.resize(weights.size() + kLanes, 0.0);

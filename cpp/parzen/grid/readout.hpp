@@ -11,7 +11,7 @@ namespace parzen {
 // A node takes scale * sum_k weights[k] * cells[start + k].
 struct Tap {
   std::uint32_t node, start, length, weights;  // the last is an offset into AxisReadout::weights
-  double scale;
+  double scale;                                // the same for all of a node's taps
 };
 
 struct AxisReadout {
