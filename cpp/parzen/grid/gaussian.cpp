@@ -132,18 +132,25 @@ class GaussianConvolution final : public GridFiller {
           bin(job_.mixture.sample, job_.sources().data(), lattice, spline_.order, level);
       if (by_fft_) rounding += apply_rest(cells, lattice, level);
       std::vector<AxisReadout> values, bounds;
-      double error = level.spacing * level.spacing / 8 * level_curvature();
+      double error = level.spacing * level.spacing / 8 * level_curvature(), spacings[kMaxGridDim];
+      double crude = largest_of(cells.data(), size_t(lattice.cells()));  // no envelopes sum to more
       for (size_t j = 0; j < d; ++j) {
-        const double s = lattice.step[j] / (split_.widths[j] * level.width);
+        const double s = spacings[j] = lattice.step[j] / (split_.widths[j] * level.width);
         values.emplace_back(job_, lattice, j, reach_ / s, 1,
                             deconvolved_gaussian(spline_.order, s));
-        bounds.emplace_back(job_, lattice, j, reach_ / s + double(spline_.order), every[j],
-                            envelope(s));
         error +=
             spline_.error(s) * axis_factor() + (d == 1 && spline_.order == 2) * kPlaceError * s;
+        crude *= 2 * std::sqrt(kPi) / s;
       }
       share = std::max(share, error);
       read_out(values, lattice.size, cells.data(), out);
+      const double bound = job_.at_any_node(share * crude + rounding);
+      if (levels_.size() == 1 && bound <= job_.accuracy * largest_of(out, job_.nodes()))
+        return bound;
+      for (size_t j = 0; j < d; ++j) {
+        bounds.emplace_back(job_, lattice, j, reach_ / spacings[j] + double(spline_.order),
+                            every[j], envelope(spacings[j]));
+      }
       read_out(bounds, lattice.size, cells.data(), envelopes.data());
     }
     const double most = largest_of(envelopes.data(), checked) * std::pow(1.02, double(d));

@@ -54,6 +54,8 @@ constexpr double kSerialQueries = 12e3, kSerialQuery = 14;
 constexpr double kCellPair = 2;
 // Setting up a cell, per coefficient.
 constexpr double kCellCoefficient = 0.3, kCell = 80;
+// A 1-D cell that each part of a large sample sets up again, in fresh memory.
+constexpr double kUncachedLineCell = 600;
 // An expansion's moments may take this many bytes, plus this many per source.
 constexpr double kMomentBytes = 256e6, kMomentBytesPerSource = 512;
 

@@ -40,7 +40,11 @@ double Plan::band_cost(const Mesh& mesh, const BandLayout& band, double queries,
                     move +
                 query_cells * costs::kCell;
   if (dim > 1) cost += std::min(queries, costs::kSerialQueries) * costs::kSerialQuery;
-  if (with_build) {
+  if (with_build && size * channels == double(mesh.order)) {
+    cost += band.rows * (costs::kLinePoint + 1.5 * size * costs::kMultiplyAdd) +
+            band.cells *
+                (band.rows > costs::kCachedCoordinates ? costs::kUncachedLineCell : costs::kCell);
+  } else if (with_build) {
     cost += band.rows * (locate + size * channels * costs::kMultiplyAdd) +
             band.cells * (costs::kCell + size * channels * costs::kCellCoefficient);
   }

@@ -2,142 +2,14 @@
 
 #include "parzen/data/fetch.hpp"
 #include "parzen/simd/chebyshev.hpp"
+#include "parzen/sum/expansion/line_moments.hpp"
 #include "parzen/sum/expansion/product.hpp"
 #include "parzen/support/parallel.hpp"
-#include "parzen/support/radix_sort.hpp"
 
 namespace parzen {
 namespace {
 
 constexpr size_t kVectors = kBlock / kLanes;
-
-// Calls use(lane, k, T_k .. T_{k + kLanes - 1} at that lane's x, times its factor).
-template <size_t Order, class Use>
-PARZEN_INLINE void for_each_point_basis(Vec x, Vec factor, const Use& use) {
-  Vec basis[Order];
-  chebyshev_basis(x, factor, Order, basis);
-  for (size_t k = 0; k < Order; k += kLanes) {
-    transpose(basis + k);
-    for (size_t lane = 0; lane < kLanes; ++lane) use(lane, k, basis[k + lane]);
-  }
-}
-
-// In 1-D all cells' moments fit in cache, so the points need no sorting.
-template <size_t Order>
-class LineMoments {
- public:
-  void take(const Mixture& mixture, Rows rows, const Frame& frame) {
-    for (size_t at = 0; at < rows.count; at += kBlock) {
-      const Rows block = rows.slice(at, kBlock);
-      const Located located(frame, mixture.sample.points, block);
-      double weights[kBlock];
-      fetch_weights(mixture.sample.weights, block, weights);
-      const size_t padded = round_up(block.count, kLanes);
-      make_room(padded);
-      std::int16_t* pending = pending_.data();
-      double* recent = recent_.data();
-      for (size_t i = 0; i < padded; i += kLanes) {
-        // In one loop, the integer work overlaps the arithmetic.
-        RowIndex cells[kLanes];
-        numbers_.number_all(located.cell[0] + i, kLanes, cells);
-        for (const RowIndex cell : cells) {
-          if (++pending[cell] == 0) settle(cell);
-        }
-        const auto keys = xsimd::batch<std::int64_t>::load_aligned(located.cell[0] + i);
-        if (xsimd::all(keys == located.cell[0][i])) {  // sorted rows would wait for each other
-          Vec basis[Order];
-          chebyshev_basis(load(located.place[0] + i), load(weights + i), Order, basis);
-          double* to = recent + cells[0] * Order;
-          for (size_t k = 0; k < Order; k += kLanes)
-            store(to + k, load(to + k) + sums_across(basis + k));
-          continue;
-        }
-        for_each_point_basis<Order>(load(located.place[0] + i), load(weights + i),
-                                    [&](size_t lane, size_t k, Vec terms) {
-                                      double* to = recent + cells[lane] * Order + k;
-                                      store(to, load(to) + terms);
-                                    });
-      }
-      if (at % (1 << 18) == (1 << 18) - kBlock) checkpoint();
-    }
-  }
-
-  void merge(const LineMoments& other) {
-    for (RowIndex from = 0; from < other.numbers_.keys().size(); ++from) {
-      make_room(1);
-      const RowIndex cell = numbers_(other.numbers_.keys()[from], [] {});
-      if (++pending_[cell] == 0) settle(cell);
-      double* to = &recent_[cell * Order];
-      for (size_t k = 0; k < Order; k += kLanes) store(to + k, load(to + k) + other.total(from, k));
-    }
-  }
-
-  void write(CellLayer& layer) const {
-    Buffer<std::pair<std::int64_t, RowIndex>> cells;
-    cells.reserve(numbers_.keys().size());
-    for (const std::int64_t key : numbers_.keys()) cells.emplace_back(key, RowIndex(cells.size()));
-    radix_sort(cells, [](const auto& cell) { return cell.first; });
-    layer.coefficients.resize(cells.size() * Order);
-    layer.keys.reserve(cells.size());
-    for (const auto& [key, cell] : cells) {
-      for (size_t k = 0; k < Order; k += kLanes)
-        store(layer.of(layer.keys.size()) + k, total(cell, k));
-      layer.keys.push_back({key, 0, 0});
-    }
-  }
-
- private:
-  // Plain sums are kept this short, to bound their rounding. Few cells ever need more.
-  static constexpr std::int16_t kLongestSum = 128;
-  static constexpr RowIndex kUnsettled = ~RowIndex{0};
-
-  PARZEN_INLINE void make_room(size_t new_cells) {
-    if (numbers_.keys().size() + new_cells <= pending_.size()) return;
-    const size_t size = 2 * pending_.size() + new_cells;
-    pending_.resize(size, -kLongestSum);
-    settled_at_.resize(size, kUnsettled);
-    recent_.resize(size * Order, 0.0);
-  }
-  void settle(RowIndex cell) {
-    if (settled_at_[cell] == kUnsettled) {
-      settled_at_[cell] = RowIndex(settled_.size());
-      settled_.resize(settled_.size() + Order / kLanes, {});
-    }
-    for (size_t k = 0; k < Order; k += kLanes) {
-      settled_[settled_at_[cell] + k / kLanes].add(load(&recent_[cell * Order + k]));
-      store(&recent_[cell * Order + k], Vec(0.0));
-    }
-    pending_[cell] = -kLongestSum;
-  }
-  Vec total(RowIndex cell, size_t k) const {
-    const Vec recent = load(&recent_[cell * Order + k]);
-    const RowIndex at = settled_at_[cell];
-    return at == kUnsettled ? recent : recent + settled_[at + k / kLanes].total;
-  }
-
-  Numbering<std::int64_t> numbers_;
-  std::vector<std::int16_t> pending_;  // counts up to 0
-  std::vector<RowIndex> settled_at_;
-  Buffer<double> recent_;
-  Buffer<CompensatedSum<Vec>> settled_;
-};
-
-template <size_t Order>
-void line_moments(const Mixture& mixture, Rows rows, const Frame& frame, CellLayer& layer) {
-  // Each part pays for all the cells that it meets.
-  size_t least_part = 1 << 15;
-  if (rows.count > 2 * least_part) {
-    const auto cells = size_t(estimate_cells(frame, mixture.sample.points, rows));
-    least_part = std::clamp(64 * cells, least_part, ceil_div(rows.count, 2));
-  }
-  const Partition cut(rows.count, least_part, std::clamp<size_t>(rows.count >> 20, 8, 256));
-  std::vector<LineMoments<Order>> parts(cut.parts());
-  parallel_for(cut.parts(), (2 + Order / 8.0) * double(rows.count), [&](size_t part) {
-    parts[part].take(mixture, rows.slice(cut.begin(part), cut.part_size), frame);
-  });
-  for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
-  parts[0].write(layer);
-}
 
 // Adds the moments of points that share a cell: a product of the last axis's basis with the
 // others'.
@@ -172,9 +44,12 @@ void add_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Me
       sizes[factors++] = Order;
     }
     for (size_t i = 0; i < block.count; i += kLanes) {
-      for_each_point_basis<Order>(
-          load(located.place[dim - 1] + i), load(weights + i),
-          [&](size_t lane, size_t k, Vec terms) { store(&last[i + lane][k], terms); });
+      Vec basis[Order];
+      chebyshev_basis(load(located.place[dim - 1] + i), load(weights + i), Order, basis);
+      for (size_t k = 0; k < Order; k += kLanes) {
+        transpose(basis + k);
+        for (size_t lane = 0; lane < kLanes; ++lane) store(&last[i + lane][k], basis[k + lane]);
+      }
     }
 
     const auto add = [&](double* to, size_t count, const Vec(*basis)[kVectors]) {
@@ -238,10 +113,13 @@ CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, co
   CellLayer layer;
   const size_t per_channel = mesh.coefficients(mixture.dim());
   layer.cell_size = mesh.channels * per_channel;
-  with_order(mesh.order, [&](auto order) {
-    if (layer.cell_size == order) return line_moments<order>(mixture, rows, frame, layer);
-    sorted_moments<order>(mixture, rows, frame, mesh, band_scale, layer);
-  });
+  if (layer.cell_size == mesh.order) {
+    line_moments(mixture.sample, rows, frame, layer);
+  } else {
+    with_order(mesh.order, [&](auto order) {
+      sorted_moments<order>(mixture, rows, frame, mesh, band_scale, layer);
+    });
+  }
   layer.bounds.reserve(layer.keys.size());
   for (size_t cell = 0; cell < layer.keys.size(); ++cell) {
     double weight = 0;

@@ -1,0 +1,11 @@
+// In 1-D all cells' moments fit in cache, so the points need no sorting.
+#pragma once
+
+#include "parzen/sum/expansion/layer.hpp"
+
+namespace parzen {
+
+// Fills in the keys and coefficients of a layer whose `cell_size` is the mesh's order.
+void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer& layer);
+
+}  // namespace parzen
