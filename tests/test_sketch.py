@@ -1,6 +1,7 @@
 """A sketch's estimate is the in-memory one, however the data arrived."""
 
 import functools
+import itertools
 import pickle
 from pathlib import Path
 
@@ -195,6 +196,25 @@ def test_a_bandwidth_that_is_not_refused_is_resolved(max_bytes):
         served += 1
         assert error_of(kde, KDE(x, h), x) < 1e-3
     assert 0 < served < 13 or max_bytes > 100_000
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "box", "exponential", "epanechnikov", "triweight"])
+@pytest.mark.parametrize(
+    ("shape", "bounds"), [("lognormal", None), ("lognormal", (0, None)), ("cauchy", None)]
+)
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_skewed_cells_and_sharp_kernels_are_resolved_or_refused(d, shape, bounds, kernel):
+    x, served = make(shape, 20_000, d, seed=5), 0
+    for max_bytes, h in itertools.product([8_000, 70_000, 700_000], [0.5, 3.0, 15.0]):
+        try:
+            kde = Sketch(d, max_bytes).update(x).kde(h, kernel=kernel, bounds=bounds)
+        except ValueError:
+            continue
+        served += 1
+        expected = KDE(x, h, kernel=kernel, bounds=bounds).pdf(x[:200])
+        limit = 1e-3 if d == 1 and kernel != "box" else 1e-2
+        assert abs(kde.pdf(x[:200]) - expected).max() < limit * expected.max()
+    assert served
 
 
 @pytest.mark.parametrize("chunk", [[1, np.nan], [[1, 2]], ["a"]])

@@ -9,49 +9,16 @@ from typing import Any
 import numpy as np
 
 from .._bounds import Bounds
-from .._density import Density
 from .._fitting import fit_density
 from .._kde import KDE
 from .._root import scales_of
 from .._sample import NoDataError, Sample
-from .._types import LOG_DENSITY, Data, Floats
+from .._types import Data
 from . import storage
+from .resolution import merging_error, most_error
 from .summary import LEAST_CELLS, MOST_BYTES, OVERHEAD_BYTES, Summary, fields_per_cell
 
 _DEFAULT_BYTES = {1: 4_000_000, 2: 16_000_000, 3: 64_000_000}
-# The estimate below adds up errors that mostly cancel, so these are ten times the error aimed for.
-_MOST_ERROR = {1: 1e-3, 2: 1e-2, 3: 1e-2}
-
-
-def _merging_error(density: Density, positions: Floats, deviations: Floats) -> float:
-    """An estimate of the error that merging points caused, relative to the peak.
-
-    A cell's stand-ins match its first moments, so its share of the density errs by the next power
-    of its spread over the bandwidth; by a lower one if the kernel has a corner or a jump.
-    """
-    sample, name = density.sample, density.kernel.name
-    spreads = deviations / scales_of(density.root) * density.kernel.equivalent_width()
-    for j, slope in density.bounds.to_working(positions, log_slope=False)[1].items():
-        spreads[:, j] *= slope
-    # Along the narrowest direction of a correlated bandwidth, a spread counts for more.
-    narrowness = (scales_of(density.root) / np.diag(density.root)).max()
-    ratios = (
-        np.hypot.reduce(spreads, axis=1)
-        * narrowness
-        / (1 if density.factors is None else density.factors)
-    )
-    power = 1 if name == "box" else 2 if name != "gaussian" else 4 if density.d == 1 else 3
-    shares = np.minimum(0.1 * np.minimum(ratios, 10) ** power, 1) + 1e-30
-    if shares.max() < _MOST_ERROR[density.d]:
-        return float(shares.max())
-    errors = density.replace(sample=sample.reweighted(sample.points, shares), rtol=1e-2)
-    mass = np.asarray(sample.mass)
-    probes = [sample.points[np.argsort(-w)[:2000]] for w in (mass, mass * shares)]
-    points = np.concatenate([*probes, sample.points[:: len(mass) // 4000 + 1]])
-    peaks = [
-        one.core.density(points, LOG_DENSITY).max() for one in (errors, density.replace(rtol=1e-2))
-    ]
-    return float(np.exp(peaks[0] - peaks[1]) * np.average(shares, weights=mass))
 
 
 class Sketch:
@@ -193,15 +160,16 @@ class Sketch:
         if not isinstance(options.get("adaptive"), str | None):
             raise ValueError("a sketch keeps no rows to give factors to; use adaptive='abramson'")
         summary = self._summary
-        sample, deviations = summary.stand_ins()
-        if options.get("bounds") is not None:
-            # By the data's range, since stand-ins lie inside it and are not the caller's rows.
+        is_bounded = options.get("bounds") is not None
+        rows = summary.stand_ins(within_range=is_bounded)
+        if is_bounded:
+            # By the data's range, since the stand-ins are not the caller's rows.
             ends = Sample(summary.box)
             ends.origin, ends.is_merged = summary.origin, True
             Bounds.checked(ends, options["bounds"], options.get("boundary"))
-        density = fit_density(sample, bandwidth, **options)
-        error = 0 if summary.exact else _merging_error(density, sample.points, deviations)
-        if error > _MOST_ERROR[self.d]:
+        density = fit_density(rows.sample, bandwidth, **options)
+        error = 0 if summary.exact else merging_error(density, rows)
+        if error > most_error(density):
             raise ValueError(
                 f"the bandwidth {scales_of(density.root)} is finer than this sketch resolves: "
                 f"the estimate could be off by {error:.1%} of its peak. Use a larger one, or "

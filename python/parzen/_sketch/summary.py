@@ -19,6 +19,14 @@ def fields_per_cell(d: int) -> int:
     return 2 + 2 * d + (3 if d == 3 else 1)
 
 
+class StandIns(NamedTuple):
+    """Weighted points with the cells' moments and the stream's size."""
+
+    sample: Sample
+    deviations: Floats  # of each one's cell
+    shifts: Floats  # that brought each within the data's range
+
+
 class Summary(NamedTuple):
     """Positions are relative to `origin`, and weights are in units of 2**weight_exponent."""
 
@@ -110,8 +118,8 @@ class Summary(NamedTuple):
         cells, exact = _core.tidy(self.joined().cells, self.d, self.capacity, self.exact)
         return self._replace(cells=cells, exact=exact, recent=None)
 
-    def stand_ins(self) -> tuple[Sample, Floats]:
-        """Weighted points with the cells' moments and the stream's size, and their cells' sd."""
+    def stand_ins(self, within_range: bool) -> StandIns:
+        """Beyond 1-D, those of a skewed cell may lie outside its points."""
         if self.box is None:
             raise ValueError(
                 "there is no data: the sketch is empty "
@@ -120,10 +128,11 @@ class Summary(NamedTuple):
         rows, d = _core.stand_ins(self.tidied().cells, self.d), self.d
         counts = np.maximum(rows[:, 0], 1)
         size = max(1.0, float(rows[:, 1].sum()) ** 2 / self.squares)
-        points = np.clip(rows[:, 2 : 2 + d], *self.box)
+        given = rows[:, 2 : 2 + d]
+        points = np.clip(given, *self.box) if within_range or d == 1 else given.copy()
         sample = Sample.summarising(points, rows[:, 1] / counts, counts, size)
         sample.n, sample.origin = self.n, self.origin
         sample.is_merged = not self.exact
         if sample.weights is not None and (sample.weights == sample.weights[0]).all():
             sample.weights = None
-        return sample, rows[:, 2 + d :]
+        return StandIns(sample, rows[:, 2 + d :], points - given)
