@@ -298,7 +298,7 @@ def plots(c):
     columns = {name: c.x[:, j] for j, name in enumerate("xy"[: c.d])}
 
     def wipe():
-        for artist in [*ax.collections, *ax.lines]:
+        for artist in [*ax.collections, *ax.lines, *ax.texts]:
             artist.remove()
 
     peer = lambda: wipe() or seaborn.kdeplot(**columns, ax=ax)  # noqa: E731

@@ -173,6 +173,14 @@ def test_a_curve_with_all_its_parts():
     ax.figure.savefig(io.BytesIO())
 
 
+def test_contour_labels_sit_on_their_own_lines():
+    kde = KDE([[0, 0]], 1, bounds=[(-1, None), (None, None)])
+    labels = {text.get_text(): text.get_position() for text in kde.plot(masses=[0.5, 0.9]).texts}
+    for mass in (0.5, 0.9):
+        assert kde.pdf(labels[f"{mass:.0%}"]) == pytest.approx(kde.hdr(mass).level, rel=0.03)
+    assert min(x for x, _ in labels.values()) > -0.9
+
+
 def test_contours_enclose_their_masses():
     ax = KDE([[0, 0]], 1).plot(new_axes(), masses=[0.5, 0.9], limits=(0, 3))
     np.testing.assert_allclose(ax.collections[1].levels * 2 * np.pi, [0.1, 0.5], rtol=1e-2)

@@ -104,6 +104,24 @@ def _thinned(grid: Grid, density: Density) -> tuple[Any, ...]:
     return x[across], y[along], grid.density[across][:, along].T
 
 
+def _label_lines(ax: Any, lines: Any, masses: list[float], grid: Grid) -> None:
+    """On each level's longest piece, unless that is tiny; on different sides, so that none meet."""
+    from matplotlib.patheffects import withStroke
+
+    low, high = np.array([at[[0, -1]] for at in grid.axes]).T
+    style = {"fontsize": 8, "color": "0.2", "ha": "center", "va": "center", "clip_on": True}
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    for k, (path, mass) in enumerate(zip(lines.get_paths(), masses, strict=True)):
+        starts = np.flatnonzero(path.codes == path.MOVETO)
+        piece = max(np.split(path.vertices, starts[1:]), key=len)
+        shown = (piece - low) / (high - low)
+        if len(piece) and np.ptp(shown, axis=0).max() > 0.08:
+            across, up = (shown - shown.mean(axis=0)).T
+            is_clear = (abs(shown - 0.5) < 0.44).all(axis=1)  # of the window's edges
+            x, y = piece[np.argmax(np.cos(np.arctan2(up, across) - 2.2 + 2.4 * k) + 3 * is_clear)]
+            ax.text(x, y, f"{100 * mass:g}%", path_effects=halo, **style)
+
+
 def draw_contours(
     kde: "KDE",
     rows: Rows,
@@ -130,12 +148,7 @@ def draw_contours(
     surface = _thinned(grid, rows.density)
     ax.contourf(*surface, [*levels, 2 * heights[0]], colors=shades)
     lines = ax.contour(*surface, levels, **{"colors": [color], "linewidths": 1} | style)
-    ax.clabel(
-        lines,
-        fmt={level: f"{100 * mass:g}%" for level, mass in found.items()},
-        fontsize=8,
-        colors="0.2",
-    )
+    _label_lines(ax, lines, [found[level] for level in levels], grid)
     if rug:
         ax.plot(
             *rows.marks().T,

@@ -40,7 +40,7 @@ class TailSolver {
     const size_t count = masses.size();
     Buffer<double> points(count);
     Buffer<Interval> brackets(count);
-    if (count > 4096) {
+    if (count > 128) {
       start_from_table(masses, points, brackets);
     } else {
       const Sample& sample = estimate_.mixture().sample;
@@ -55,7 +55,7 @@ class TailSolver {
   void start_from_table(const Buffer<double>& masses, Buffer<double>& points,
                         Buffer<Interval>& brackets) const {
     const size_t count = masses.size(),
-                 nodes = round_up(std::min<size_t>(count / 16, 1 << 15), kLanes);
+                 nodes = round_up(std::clamp<size_t>(count / 16, 16, 1 << 15), kLanes);
     Buffer<double>& scores = points;
     parallel_ranges(count, 3, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; i += kLanes) {

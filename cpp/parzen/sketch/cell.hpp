@@ -62,11 +62,13 @@ struct PowerSums {
     }
   }
 
-  void add_point(const double* u, double w) {
-    weight += w;
-    for (size_t j = 0; j < Dim; ++j) first[j] += w * u[j], second[j] += w * u[j] * u[j];
-    if constexpr (Dim == 1) mixed[0] += w * u[0] * u[0] * u[0];
-    for_each_pair([&](size_t at, size_t j, size_t k) { mixed[at] += w * u[j] * u[k]; });
+  static PowerSums of_point(const double* u, double w) {
+    PowerSums made;
+    made.weight = w;
+    for (size_t j = 0; j < Dim; ++j) made.first[j] = w * u[j], made.second[j] = w * u[j] * u[j];
+    if constexpr (Dim == 1) made.mixed[0] = made.second[0] * u[0];
+    for_each_pair([&](size_t at, size_t j, size_t k) { made.mixed[at] = made.first[j] * u[k]; });
+    return made;
   }
 
   void add_sums(const PowerSums& other) {
@@ -81,7 +83,7 @@ struct PowerSums {
       u[j] = (cell.mean[j] - origin[j]) * per_unit[j], s[j] = cell.deviation[j] * per_unit[j];
       second[j] += cell.weight * s[j] * s[j];
     }
-    add_point(u, cell.weight);
+    add_sums(of_point(u, cell.weight));
     if constexpr (Dim == 1)
       mixed[0] += cell.weight * s[0] * s[0] * (cell.shape[0] * s[0] + 3 * u[0]);
     for_each_pair([&](size_t at, size_t j, size_t k) {

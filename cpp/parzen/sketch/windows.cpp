@@ -120,9 +120,17 @@ typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
     const auto add = [&](size_t i, double weight) {
       double u[Dim];
       for (size_t j = 0; j < Dim; ++j) u[j] = found.offsets[j][i];
-      sums[found.cells[i]].add_point(u, weight);
+      sums[found.cells[i]].add_sums(PowerSums<Dim>::of_point(u, weight));
     };
-    if (chunk_.is_plain()) {
+    if (Dim == 1 && chunk_.is_plain() && block.count == kBlock) {
+      alignas(64) PowerSums<Dim> terms[kBlock];
+      for (size_t i = 0; i < kBlock; ++i)
+        terms[i] = PowerSums<Dim>::of_point(found.offsets[0] + i, 1);
+      // Sorted neighbours would wait for each other.
+      for (size_t i = 0; i < kBlock / 4; ++i) {
+        for (size_t k = i; k < kBlock; k += kBlock / 4) sums[found.cells[k]].add_sums(terms[k]);
+      }
+    } else if (chunk_.is_plain()) {
       for (size_t i = 0; i < block.count; ++i) add(i, 1);
     } else {
       for (size_t i = 0; i < block.count; ++i) {
