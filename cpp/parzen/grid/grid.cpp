@@ -68,13 +68,13 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
 }
 
 // A guess, on the low side, at the largest raw sum per unit weight: that of evenly spread data.
-// Beyond 1-D the exponential kernel's cost depends so much on it, that it is worth a closer look.
+// Beyond 1-D the kernel's reach costs enough to be worth a look at the quartiles.
 double expected_peak(const Mixture& mixture) {
   const Sample& sample = mixture.sample;
   double peak = 1;
   for (size_t j = 0; j < mixture.dim(); ++j) {
     double range = sample.high[j] - sample.low[j];
-    if (blends(mixture)) {
+    if (mixture.dim() > 1) {
       const Probes probes(sample.points, j, Rows{sample.size()}, 64);
       range = std::clamp(2.5 * (probes.values[47] - probes.values[16]), range / 4, range);
     }
