@@ -175,10 +175,19 @@ def test_a_curve_with_all_its_parts():
 
 def test_contour_labels_sit_on_their_own_lines():
     kde = KDE([[0, 0]], 1, bounds=[(-1, None), (None, None)])
-    labels = {text.get_text(): text.get_position() for text in kde.plot(masses=[0.5, 0.9]).texts}
+    labels = {
+        text.get_text(): text.get_position()
+        for text in kde.plot(Figure().subplots(), masses=[0.5, 0.9]).texts
+    }
     for mass in (0.5, 0.9):
         assert kde.pdf(labels[f"{mass:.0%}"]) == pytest.approx(kde.hdr(mass).level, rel=0.03)
     assert min(x for x, _ in labels.values()) > -0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_contours_where_neighbouring_nodes_round_to_one_number():
+    ticks = (np.random.default_rng(0).normal(size=(200, 2)) * 1000).astype(int) + 2**60
+    assert len(KDE(ticks).plot(Figure().subplots()).collections[1].levels) == 3
 
 
 def test_contours_enclose_their_masses():

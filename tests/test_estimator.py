@@ -108,6 +108,15 @@ def test_samples_follow_the_box_masses_and_stay_in_bounds(seed):
         )
 
 
+@pytest.mark.parametrize(("size", "d"), [(200_001, 1), (30_001, 7)])
+def test_a_gaussians_draws_are_independent_normals(size, d):
+    z = KDE(np.zeros((1, d)), 1).sample(size, 0).ravel()
+    assert stats.kstest(z, "norm").pvalue > 1e-3
+    assert (abs(z) > 3.5).sum() == pytest.approx(2 * stats.norm.sf(3.5) * z.size, rel=0.35)
+    for lag in (1, (z.size + 1) // 2):
+        assert abs(np.corrcoef(z[lag:] ** 2, z[:-lag] ** 2)[0, 1]) < 0.015
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_leave_one_out_is_the_estimate_without_the_row(seed):
     x, options, _, _ = case(seed, n=5)
@@ -244,6 +253,14 @@ def test_narrow_intervals_keep_their_digits(kernel, boundary):
     starts, width = np.linspace(0.1, 0.9, 1200), 2.0**-45
     assert_close(kde.integrate(starts, starts + width), kde.pdf(starts) * width, 1e-10)
     assert kde.integrate(0.6, 0.4) == -kde.integrate(0.4, 0.6)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "box"])
+@pytest.mark.parametrize("count", [300, 3000])
+def test_many_quantiles_across_gaps(count, kernel):
+    kde = KDE(make("clustered", 400), 0.1, kernel=kernel)
+    shares = np.random.default_rng(0).random(count)
+    assert_close(kde.cdf(kde.ppf(shares)), shares, 1e-9)
 
 
 def test_far_quantiles_and_tails():

@@ -53,6 +53,24 @@ def test_tolerance_sweep(d, kernel, shape):
                     assert_within(grid, expected, tol)
 
 
+@pytest.mark.parametrize("factors", [[1.0, 1.0], [0.7, 1.9]])
+@pytest.mark.parametrize("tol", [1e-10, 1e-11])
+def test_local_bandwidths_shares_sum_to_one_between_close_levels(tol, factors):
+    x, matrix = np.array([[0, 0], [0.3, 0.1]]), np.array([[0.137, 0.0625], [0.0625, 0.066]])
+    grid = KDE(x, matrix, adaptive=factors).grid(9, limits=(-0.9, 0.9), tol=tol, method="fft")
+    assert_within(grid, Brute(x, matrix, adaptive=np.array(factors)).pdf(nodes_of(grid)), tol)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+@pytest.mark.parametrize("window", [(-1, 2), (0.2, 0.6), (-6, 0.1), (0.9, 1.6)])
+@pytest.mark.parametrize("h", [0.1, 1.5])
+@pytest.mark.parametrize("d", [2, 3])
+def test_nothing_wraps_around_a_transform(d, h, window, kernel):
+    x, matrix = make("uniform", 300, d).round(1), h * h * correlated(d, np.random.default_rng(d))
+    grid = KDE(x, matrix, kernel=kernel).grid(9, limits=window, method="fft", tol=1e-3)
+    assert_within(grid, Brute(x, matrix, kernel).pdf(nodes_of(grid)), 1e-3)
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("method", ["fft", "direct"])
 def test_forced_methods_serve_ordinary_cases(method, kernel):

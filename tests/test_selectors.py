@@ -1,6 +1,7 @@
 """Selectors against their equations, R's values, and the properties that any selector must have."""
 
 import functools
+import itertools
 import math
 import warnings
 
@@ -129,15 +130,49 @@ def test_pairs_count_within_a_cluster_at_any_distance(offset):
     assert bandwidth.sheather_jones(np.r_[z[:800], far]) == pytest.approx(expected, rel=1e-6)
 
 
-def test_isj_solves_botevs_equation():
-    x = make("clustered", 600)[:, 0]
+def near_roughness(x, order, g):
+    """As `roughness`, from the pairs within 11 widths."""
+    x, total = np.sort(x), len(x) * special.eval_hermitenorm(order, 0)
+    for lag in itertools.count(1):
+        u = (x[lag:] - x[:-lag]) / g
+        if not (u := u[u < 11]).size:
+            return abs(total) / len(x) ** 2 / math.sqrt(2 * math.pi) / g ** (order + 1)
+        total += 2 * special.eval_hermitenorm(order, u) @ np.exp(-u * u / 2)
+
+
+SPIKY = {
+    "a few in clusters": lambda: make("clustered", 600)[:, 0],
+    "clusters": lambda: make("clustered", 6000)[:, 0],
+    "a long tail": lambda: make("lognormal", 6000)[:, 0],
+    "a long tail below": lambda: 1e6 - make("lognormal", 6000)[:, 0],
+    "wild outliers": lambda: np.r_[make("cauchy", 4500)[:, 0], -1e150, 1e150, 3e14, 3e14 + 0.125],
+    "far clusters": lambda: make("normal", 5000)[:, 0] + 1e9 * (np.arange(5000) % 7) ** 2,
+    "too many to find": lambda: make("normal", 6000)[:, 0] + 1e4 * (np.arange(6000) % 100),
+}
+
+
+@pytest.mark.parametrize("name", SPIKY)
+def test_isj_solves_botevs_equation(name):
+    x = SPIKY[name]()
     h, n = bandwidth.isj(x), len(x)
     time = h * h
     for s in range(7, 1, -1):
-        norm = roughness(x, 2 * s, math.sqrt(2 * time))
+        norm = near_roughness(x, 2 * s, math.sqrt(2 * time))
         peak = special.factorial2(2 * s - 3) / math.sqrt(2 * math.pi)
         time = (2 / 3 * (1 + 2 ** (0.5 - s)) * peak / (n * norm)) ** (2 / (1 + 2 * s))
     assert (2 * n * math.sqrt(math.pi) * norm) ** -0.2 == pytest.approx(h, rel=1e-6)
+
+
+@pytest.mark.parametrize("name", list(SPIKY)[:4])
+def test_least_squares_finds_the_minimum_for_sharp_peaks(name):
+    x = SPIKY[name]()
+    h, n = bandwidth.lscv(x), len(x)
+
+    def loss(g):
+        others = near_roughness(x, 0, g) - 1 / (n * g * math.sqrt(2 * math.pi))
+        return near_roughness(x, 0, g * 2**0.5) - 2 * others * n / (n - 1)
+
+    assert loss(h) < min(loss(h * 1.002), loss(h / 1.002))
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e-3, 1, 1e200])
@@ -241,6 +276,21 @@ def test_reference_rules_match_numpy(shape, n):
     expected = 0.9 * min(sd, iqr / 1.34 or sd) * n**-0.2
     assert bandwidth.silverman(x) == pytest.approx(expected, rel=1e-12)
     assert bandwidth.silverman(x, weights=np.full(n, 0.3)) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_quartiles_are_exact_beside_gaps_and_atoms(seed):
+    rng = default_rng(seed)
+    n = int(rng.choice([513, 3000, 50_000]))
+    x = np.sort(rng.standard_cauchy(n)) ** 3
+    for quartile in (n // 4, 3 * n // 4):
+        first = quartile + rng.integers(-n // 30, n // 30)
+        x[first : first + rng.choice([0, 3, n // 20])] = x[first]
+        x[first:] += rng.choice([0, 5])
+    x, counts = rng.permutation(x), rng.integers(1, 4, n) if seed % 2 else None
+    rows = x if counts is None else x.repeat(counts)
+    expected = 0.9 * np.subtract(*np.percentile(rows, [75, 25])) / 1.34 * len(rows) ** -0.2
+    assert bandwidth.silverman(x, counts=counts) == pytest.approx(expected, rel=1e-10)
 
 
 def test_reference_rules_in_several_dimensions():

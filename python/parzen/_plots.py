@@ -98,7 +98,7 @@ def _thinned(grid: Grid, density: Density) -> tuple[Any, ...]:
     widths = 1 / np.hypot.reduce(abs(np.linalg.inv(density.narrowest_root())), axis=0)
     x, y = grid.axes
     across, along = (
-        np.r_[: len(at) - 1 : int(np.clip(width / 5 / (at[1] - at[0]), 1, 3)), -1]
+        np.r_[: len(at) - 1 : int(np.clip(width / 5 * len(at) / max(np.ptp(at), width), 1, 3)), -1]
         for at, width in zip(grid.axes, widths, strict=True)
     )
     return x[across], y[along], grid.density[across][:, along].T
@@ -114,7 +114,7 @@ def _label_lines(ax: Any, lines: Any, masses: list[float], grid: Grid) -> None:
     for k, (path, mass) in enumerate(zip(lines.get_paths(), masses, strict=True)):
         starts = np.flatnonzero(path.codes == path.MOVETO)
         piece = max(np.split(path.vertices, starts[1:]), key=len)
-        shown = (piece - low) / (high - low)
+        shown = (piece - low) / np.where(high > low, high - low, 1)
         if len(piece) and np.ptp(shown, axis=0).max() > 0.08:
             across, up = (shown - shown.mean(axis=0)).T
             is_clear = (abs(shown - 0.5) < 0.44).all(axis=1)  # of the window's edges

@@ -20,7 +20,8 @@ void level_weights(const Sample& sample, Level level, Rows block, double* weight
   fetch_weights(level.sharpness, block, sharpness);
   const double height = std::pow(level.width, -double(sample.dim()));
   for (size_t i = 0; i < block.count; i += kLanes) {
-    const Vec distance = xsimd::abs(xsimd::log(load(sharpness + i) * level.width)) / level.spacing;
+    const Vec distance =
+        xsimd::abs(Level::places(load(sharpness + i), level.spacing) - level.number);
     store(weights + i, load(weights + i) * where(distance < Vec(1.0), 1.0 - distance) * height);
   }
 }

@@ -146,13 +146,15 @@ double Lattice::cells() const {
 std::vector<Level> levels_of(const Mixture& mixture, double spacing) {
   if (!mixture.sharpness) return {Level{}};
   std::vector<bool> used(size_t(-std::log(mixture.least_sharpness) / spacing) + 3);
-  for (size_t row = 0; row < mixture.sample.size(); ++row) {
-    const auto below = size_t(-std::log(mixture.sharpness[row]) / spacing);
-    used[below] = used[below + 1] = true;
+  for (size_t row = 0, n = mixture.sample.size(); row < n; row += kLanes) {
+    const Vec sharpness = load_some(mixture.sharpness + row, n - row, mixture.sharpness[row]);
+    for (const double place : lanes_of(Level::places(sharpness, spacing)))
+      used[size_t(place)] = used[size_t(place) + 1] = true;
   }
   std::vector<Level> levels;
   for (size_t k = 0; k < used.size(); ++k) {
-    if (used[k]) levels.push_back({std::exp(double(k) * spacing), spacing, mixture.sharpness});
+    if (used[k])
+      levels.push_back({std::exp(double(k) * spacing), spacing, mixture.sharpness, double(k)});
   }
   return levels;
 }

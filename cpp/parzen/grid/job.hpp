@@ -5,6 +5,7 @@
 #include <array>
 
 #include "parzen/grid/grid.hpp"
+#include "parzen/simd/vec.hpp"
 
 namespace parzen {
 
@@ -84,6 +85,10 @@ struct Level {
   double width = 1;                   // relative to the mixture's base bandwidth
   double spacing = 0;                 // between levels' logarithms; 0 without local bandwidths
   const double* sharpness = nullptr;  // the mixture's
+  double number = 0;                  // log(width) / spacing
+
+  // Rows' places among the levels' numbers. Every level rounds them alike, so shares sum to 1.
+  static Vec places(Vec sharpness, double spacing) { return -xsimd::log(sharpness) / spacing; }
 };
 // The levels that have any sources.
 std::vector<Level> levels_of(const Mixture& mixture, double spacing);
