@@ -25,7 +25,7 @@ from ._types import Data, Floats
 
 def _shaped(values: Floats, shape: tuple[int, ...]) -> Floats:
     """A scalar if the shape is ()."""
-    return values if values.shape == shape else values.reshape(shape) if shape else values.flat[0]
+    return values if values.shape == shape else values.reshape(shape)[()]
 
 
 class KDE:

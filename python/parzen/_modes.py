@@ -104,11 +104,9 @@ class _Climb:
     def _can_stop(
         self, crowd: _Starts, y: Floats, heights: Floats, slopes: Floats
     ) -> NDArray[np.bool_]:
-        """Those behind another start, except near a mirror, where peaks can be too shallow to notice."""
-        behind, margins = (
-            crowd.are_ahead(y @ self.inverse, heights, slopes),
-            1.5 * scales_of(self.root),
-        )
+        """Those behind another start, except near a mirror, where peaks can be very shallow."""
+        behind = crowd.are_ahead(y @ self.inverse, heights, slopes)
+        margins = 1.5 * scales_of(self.root)
         for j in self.density.bounds.having("reflect"):
             low, high, _ = self.density.bounds[j]
             behind &= (y[:, j] > low + margins[j]) & (y[:, j] < high - margins[j])

@@ -60,9 +60,9 @@ Buffer<double> scatter(size_t rows, size_t planes, size_t plane_size, size_t dep
   const size_t least_part =
       std::max<size_t>(size_t((1e5 + 2 * double(size)) / nanoseconds_each), 64);
   const Partition parts(rows, least_part, std::clamp<size_t>(kMostCopied / size, 1, 16));
-  const size_t slabs_wanted = nanoseconds_each > 3 && nanoseconds > 3e5
-                                  ? std::min<size_t>(ceil_div(size, 2 * kCached), 32)
-                                  : 1;
+  // Looking through the rows again pays only for an array well past the cache.
+  const bool is_cut = nanoseconds_each > 3 && nanoseconds > 3e5 && size > 4 * kCached;
+  const size_t slabs_wanted = is_cut ? std::min<size_t>(ceil_div(size, 2 * kCached), 32) : 1;
   const size_t thickness = std::max(ceil_div(planes, slabs_wanted), 3 * depth);
   const size_t slabs = ceil_div(planes, thickness);
 
