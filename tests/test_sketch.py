@@ -166,6 +166,11 @@ def test_an_atom_does_not_collapse_the_bandwidth():
     assert Sketch().update(x).kde().bandwidth == pytest.approx(KDE(x).bandwidth, rel=1e-2)
 
 
+def test_a_weight_that_underflows_beside_another_leaves_no_cell(tmp_path):
+    Sketch().update([1, 2, 4], weights=[1e300, 1e-300, 1e300]).save(tmp_path / "a")
+    assert_close(Sketch.load(tmp_path / "a").kde(1).pdf(2), KDE([1, 4], 1).pdf(2), 1e-10)
+
+
 def test_nanosecond_timestamps():
     start, ticks = 1_700_000_000_000_000_123, np.arange(40) ** 2 * 10
     sketch = Sketch().update(start + ticks[:20]).merge(Sketch().update(start + ticks[20:30]))

@@ -35,6 +35,7 @@ class PairSums {
     SplineLine::Lags lags = {}, weights;
   };
 
+  double finest_step() const { return finest_ * unit_ / least_cells_; }
   SplineLine scan() const;
   void reach_down_to(double width);
   const SplineLine& line(size_t index);

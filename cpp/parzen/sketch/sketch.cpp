@@ -29,7 +29,7 @@ Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
   Cells<Dim> fresh;
   if (auto distinct = sketch.exact ? distinct_points<Dim>(chunk, sketch.capacity) : std::nullopt) {
     fresh = std::move(*distinct), rows = {};
-    if (chunk.scale != 1) drop_weightless(fresh, 0);
+    if (chunk.scale != 1 || chunk.sample.weights) drop_weightless(fresh, 0);
   }
   const size_t room = std::min(rows.count, (Dim == 3 ? 2 : 1) * sketch.capacity);
   fresh.reserve(room);
