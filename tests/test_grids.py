@@ -255,3 +255,56 @@ def test_refusals(options, message):
 def test_five_dimensions_are_refused():
     with pytest.raises(ValueError, match="at most 4"):
         KDE(make("normal", 50, 5)).grid()
+
+
+def crowded(n, d, seed):
+    """In the unit cube: tight clusters, ties and a thin background, which get stamped in groups."""
+    rng = np.random.default_rng(seed)
+    widths = rng.choice([0, 1e-3, 0.02, 0.2], (n, 1), p=[0.2, 0.4, 0.38, 0.02])
+    x = rng.uniform(0.1, 0.9, (4, d))[rng.integers(4, size=n)] + widths * rng.normal(size=(n, d))
+    return x.clip(1e-3, 1 - 1e-3)
+
+
+def assert_probes_within(grid, brute, tol):
+    values = grid.density.ravel()
+    probes = np.r_[values.argmax(), np.random.default_rng(0).integers(values.size, size=150)]
+    expected = brute.pdf(nodes_of(grid)[probes])
+    assert abs(values[probes] - expected).max() <= tol * expected.max()
+
+
+@pytest.mark.parametrize("kernel", KERNELS[1:])
+@pytest.mark.parametrize("d", [2, 3, 4])
+@pytest.mark.parametrize("is_upright", [True, False])
+def test_crowded_samples(is_upright, d, kernel):
+    x, rng = crowded(3001, d, d), np.random.default_rng(d)
+    h = 0.4 / (6 if kernel == "exponential" else 1)
+    bandwidth = h * rng.uniform(0.7, 1.3, d) if is_upright else h * h * correlated(d, rng)
+    options = {"kernel": kernel, "weights": None if is_upright else rng.random(len(x))}
+    grid = KDE(x, bandwidth, **options).grid((50, 21, 11)[d - 2], limits=(0, 1), tol=1e-7)
+    assert_probes_within(grid, Brute(x, bandwidth, **options), 1e-7)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_crowded_samples_with_random_options(seed):
+    _, options = random_options(np.random.default_rng(seed), 2, 2500)
+    options.pop("adaptive", None)
+    options["bandwidth"] = {"gaussian": 0.05, "exponential": 0.02}.get(options["kernel"], 0.3)
+    options["boundary"] = [None if kind == "truncate" else kind for kind in options["boundary"]]
+    options["bounds"] = [
+        ends if kind else (-np.inf, np.inf)
+        for ends, kind in zip(options["bounds"], options["boundary"], strict=True)
+    ]
+    x = crowded(2500, 2, seed)
+    grid = KDE(x, **options).grid(60, limits=(0.01, 0.99), tol=1e-6)
+    assert_probes_within(grid, Brute(x, **options), 1e-6)
+
+
+@pytest.mark.parametrize("norm", [2, 1, np.inf])
+@pytest.mark.parametrize("offset", [0, 2.0**40])
+def test_a_crowded_box_counts_ties_with_its_edge(offset, norm):
+    cells = np.random.default_rng(0).integers(20, 24, (4000, 2))
+    grid = KDE(cells + offset, 16.0, kernel="box", norm=norm).grid(45, limits=(offset, offset + 44))
+    sites, copies = np.unique(cells, axis=0, return_counts=True)
+    distances = np.linalg.norm(nodes_of(grid)[:, None] - offset - sites, norm, axis=2)
+    counts = (distances <= 16) @ copies
+    np.testing.assert_allclose(grid.density.ravel() / grid.density.max(), counts / 4000, atol=1e-12)

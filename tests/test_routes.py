@@ -144,3 +144,18 @@ def test_compact_kernels_in_many_dimensions(norm, route):
     options = {"kernel": "triangle", "norm": norm, "adaptive": rng.uniform(0.5, 9, 360)}
     found = on_route(KDE(x, 0.2, **options), route).pdf(x[::5])
     assert_close(found, Brute(x, 0.2, **options).pdf(x[::5]), 1e-10)
+
+
+@pytest.mark.parametrize("route", ["direct", "tree"])
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+@pytest.mark.parametrize("d", [2, 5, 20])
+@pytest.mark.parametrize("centre", [0, 8, 100, 1e4])
+def test_outliers_cost_no_accuracy_near_the_origin_or_beside_them(centre, d, kernel, route):
+    rng = np.random.default_rng(d)
+    x = rng.normal(size=(400, d)) + centre
+    x[::50] *= 10.0 ** rng.integers(2, 10, (8, 1))
+    matrix = correlated(d, rng)
+    kde, brute = on_route(KDE(x, matrix, kernel=kernel), route), Brute(x, matrix, kernel)
+    for rows in (x[1:50], x[::25], x[1:2]):
+        q = rows + rng.normal(size=rows.shape)
+        assert_close(kde.pdf(q), brute.pdf(q), 1e-11)

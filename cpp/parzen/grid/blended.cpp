@@ -33,8 +33,8 @@ class BlendedConvolution final : public GridFiller {
   double cost() const override { return cost_; }
 
   double fill(double* out) const override {
-    cusp_stamping(cusp_job_, *cusp_)->fill(out);
-    const double error = smooth_part_convolution(smooth_job_, blend_)->fill(out);
+    double error = cusp_stamping(cusp_job_, *cusp_)->fill(out);
+    error += smooth_part_convolution(smooth_job_, blend_)->fill(out);
     const double share = cusp_->error() / (1 - cusp_->error());
     return error + share * (largest_of(out, smooth_job_.nodes()) + error);
   }

@@ -33,7 +33,16 @@ constexpr double kStampPoint = 6, kStampRow = 0.3;
 // beyond.
 constexpr double kStampNode[] = {1.5, 0.6};
 // And more for the exponential kernel or its cusp, which wait for a square root.
-constexpr double kStampRoot = 2.5;
+inline double stamp_node(const Mixture& mixture, double pairs) {
+  return pair(mixture) * pairs * (mixture.kernel.profile == Profile::kExponential ? 2.5 : 1);
+}
+
+// Stamping in groups: sorting a point, per column; listing a node of the grid; a point and a node,
+// relative to a pair in a sum; and a group's own cost, and that of each node which it keeps.
+constexpr double kGroupPoint = 6, kGroupGridNode = 4, kGroupPair = 0.55;
+constexpr double kGroupHalving = 150, kGroupNode = 1.5;
+// About how many points the last groups have.
+constexpr double kGroupSize = 60;
 
 // Sweeping: each point, each term that it adds, and each node.
 constexpr double kSweepPoint = 0.2 * kNarrowness, kSweepTerm = 0.3, kSweepNode = 10;

@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "parzen/data/probes.hpp"
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/method.hpp"
 #include "parzen/sum/scale.hpp"
@@ -67,22 +66,6 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
   return best;
 }
 
-// A guess, on the low side, at the largest raw sum per unit weight: that of evenly spread data.
-// Beyond 1-D the kernel's reach costs enough to be worth a look at the quartiles.
-double expected_peak(const Mixture& mixture) {
-  const Sample& sample = mixture.sample;
-  double peak = 1;
-  for (size_t j = 0; j < mixture.dim(); ++j) {
-    double range = sample.high[j] - sample.low[j];
-    if (mixture.dim() > 1) {
-      const Probes probes(sample.points, j, Rows{sample.size()}, 64);
-      range = std::clamp(2.5 * (probes.values[47] - probes.values[16]), range / 4, range);
-    }
-    peak /= 1 + std::min(range / mixture.scale(j), 1e3) / 2.5;
-  }
-  return peak;
-}
-
 void normalise(const Scale& scale, size_t count, double* out) {
   parallel_ranges(count, 0.2, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; i += kLanes) {
@@ -102,7 +85,8 @@ bool density_on_grid(const Estimate& estimate, const std::vector<GridAxis>& axes
   // systematic, is left the rest.
   const bool above_rounding = tolerance > kEpsilon * (1e3 + double(mixture.sample.size()));
   double accuracy = 0.75 * tolerance;
-  double level = 0.1 * tolerance * expected_peak(mixture) / double(axes.size() + 1);
+  const Dispersion dispersion(mixture);
+  double level = 0.1 * tolerance * dispersion.peak / double(axes.size() + 1);
   for (const Axis& axis : estimate.domain()) level /= axis.folds() ? 5 : 1;
   double images = 1;
   for (size_t j = 0; j < axes.size(); ++j) {
@@ -113,7 +97,7 @@ bool density_on_grid(const Estimate& estimate, const std::vector<GridAxis>& axes
     images = std::max(images, copies * double(axes[j].size));
   }
   for (int tries = 0; above_rounding && images <= Lattice::kMostCells && tries < kTries; ++tries) {
-    const GridJob job(estimate, axes, accuracy, mixture.kernel.reach(level));
+    const GridJob job(estimate, axes, dispersion, accuracy, mixture.kernel.reach(level));
     const size_t nodes = job.nodes();
     parallel_ranges(nodes, 0.2,
                     [&](size_t begin, size_t end) { std::fill(out + begin, out + end, 0.0); });

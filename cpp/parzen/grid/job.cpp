@@ -42,8 +42,12 @@ AxisImages find_images(const Axis& axis, const GridAxis& grid, Interval data, do
 }  // namespace
 
 GridJob::GridJob(const Estimate& estimate, const std::vector<GridAxis>& grid,
-                 double binning_accuracy, double cutoff)
-    : mixture(estimate.mixture()), axes(grid), accuracy(binning_accuracy), reach(cutoff) {
+                 const Dispersion& probed, double binning_accuracy, double cutoff)
+    : mixture(estimate.mixture()),
+      axes(grid),
+      dispersion(probed),
+      accuracy(binning_accuracy),
+      reach(cutoff) {
   for (size_t j = 0; j < dim(); ++j) {
     const Interval data{mixture.sample.low[j], mixture.sample.high[j]};
     images.push_back(

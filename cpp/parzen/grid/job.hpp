@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "parzen/grid/dispersion.hpp"
 #include "parzen/grid/grid.hpp"
 #include "parzen/simd/vec.hpp"
 
@@ -26,12 +27,13 @@ struct AxisImages {
 struct GridJob {
   const Mixture& mixture;
   const std::vector<GridAxis>& axes;
+  const Dispersion& dispersion;
   double accuracy;  // the binning error to aim for, relative to the density
   double reach;     // kernels are cut off here, in bandwidths
   std::vector<AxisImages> images;
 
-  GridJob(const Estimate& estimate, const std::vector<GridAxis>& grid, double binning_accuracy,
-          double cutoff);
+  GridJob(const Estimate& estimate, const std::vector<GridAxis>& grid, const Dispersion& probed,
+          double binning_accuracy, double cutoff);
 
   size_t dim() const { return axes.size(); }
   size_t nodes() const;

@@ -9,6 +9,8 @@
 
 namespace parzen {
 
+constexpr size_t kMostParts = 16;
+
 struct Slab {
   double* array;
   size_t begin, end;  // along the first axis
@@ -53,13 +55,13 @@ void for_rows_in(const Sample& sample, Rows rows, const Interval* box, const Use
 // touches `depth` planes. The result is padded for reading and writing whole vectors.
 template <class Add>
 Buffer<double> scatter(size_t rows, size_t planes, size_t plane_size, size_t depth,
-                       double nanoseconds_each, const Add& add) {
+                       double nanoseconds_each, const Add& add, size_t most_parts = kMostParts) {
   constexpr size_t kCached = 1 << 16, kMostCopied = 1 << 19;
   const size_t size = planes * plane_size, padded = round_up(size + kLanes, 8);
   const double nanoseconds = nanoseconds_each * double(rows);
   const size_t least_part =
       std::max<size_t>(size_t((1e5 + 2 * double(size)) / nanoseconds_each), 64);
-  const Partition parts(rows, least_part, std::clamp<size_t>(kMostCopied / size, 1, 16));
+  const Partition parts(rows, least_part, std::clamp<size_t>(kMostCopied / size, 1, most_parts));
   // Looking through the rows again pays only for an array well past the cache.
   const bool is_cut = nanoseconds_each > 3 && nanoseconds > 3e5 && size > 4 * kCached;
   const size_t slabs_wanted = is_cut ? std::min<size_t>(ceil_div(size, 2 * kCached), 32) : 1;

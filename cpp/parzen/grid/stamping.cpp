@@ -1,64 +1,13 @@
 #include "parzen/grid/costs.hpp"
+#include "parzen/grid/groups.hpp"
 #include "parzen/grid/method.hpp"
-#include "parzen/grid/readout.hpp"
 #include "parzen/grid/scatter.hpp"
+#include "parzen/grid/sorted_axis.hpp"
 #include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"
 
 namespace parzen {
 namespace {
-
-// One axis's images in order, with a guide to where each of some equal slices of them starts.
-struct SortedAxis {
-  Buffer<double> positions;
-  size_t size;
-  AxisReadout readout;  // adds each to its node
-
-  SortedAxis(const GridJob& job, size_t axis) : size(job.images[axis].images.size()) {
-    std::vector<Image> images = job.images[axis].images;
-    const auto by_position = [](const Image& a, const Image& b) { return a.position < b.position; };
-    if (!std::is_sorted(images.begin(), images.end(), by_position)) {
-      std::stable_sort(images.begin(), images.end(), by_position);
-    }
-    const GridAxis& grid = job.axes[axis];
-    readout.nodes = grid.size;
-    readout.weights.assign(kLanes, 1.0);
-    readout.taps.resize(size);
-    positions.assign(size + kLanes, kLargest);
-    low_ = images.front().position;
-    const double length = images.back().position - low_;
-    scale_ = length > 0 ? std::min(double(2 * size) / length, kLargest) : 0;
-    guide_.assign(2 * size + 3, 0);
-    for (std::uint32_t i = 0; i < size; ++i) {
-      const auto node = std::uint32_t(images[i].node);
-      positions[i] = images[i].position;
-      readout.taps[i] = {node, i, 1, 0, grid.slopes ? grid.slopes[node] : 1};
-      guide_[slice(positions[i]) + 1] = i + 1;
-    }
-    for (size_t k = 1; k < guide_.size(); ++k) guide_[k] = std::max(guide_[k], guide_[k - 1]);
-    if (job.images[axis].copies > 1) readout.sort_taps();
-  }
-
-  // A range that includes every position from `low` to `high`.
-  std::pair<size_t, size_t> covering(double low, double high) const {
-    return covering_slices(slice(low), slice(high));
-  }
-
-  // The same in two steps, of which the first takes many ends at once.
-  PARZEN_INLINE Bits slices(Vec x) const {
-    const Vec place = (x - low_) * scale_, last(double(2 * size + 1));
-    return as_integers(xsimd::floor(xsimd::min(where(place > Vec(0.0), place), last)));
-  }
-  std::pair<size_t, size_t> covering_slices(size_t first, size_t last) const {
-    return {guide_[first], guide_[last + 1]};
-  }
-
- private:
-  size_t slice(double x) const { return slices(x).first(); }
-
-  double low_, scale_;
-  std::vector<std::uint32_t> guide_;
-};
 
 template <class K, class Norm>
 class Stamper {
@@ -230,10 +179,12 @@ class Stamping final : public GridFiller {
  public:
   Stamping(const GridJob& job, const std::optional<Cusp>& cusp) : job_(job), cusp_(cusp) {
     const Footprint each = footprint(job);
-    double node = costs::pair(job.mixture) * costs::kStampNode[job.dim() > 1];
-    if (job.mixture.kernel.profile == Profile::kExponential) node *= costs::kStampRoot;
+    const double node = costs::stamp_node(job.mixture, costs::kStampNode[job.dim() > 1]);
     cost_each_ = costs::kStampPoint +
                  each.rows * (costs::kStampRow + round_up(size_t(each.length) + 1, kLanes) * node);
+    const double in_groups = GroupStamper::cost(job, each);
+    is_grouped_ = in_groups < cost_each_;
+    if (is_grouped_) cost_each_ = in_groups;
     depth_ = size_t(each.depth) + 1;
     cost_ =
         costs::kConvolution + cost_each_ * each.points + 0.2 * double(job.mixture.sample.size());
@@ -265,6 +216,11 @@ class Stamping final : public GridFiller {
         const double reach = job_.reach * kReachSlack * job_.mixture.extent(0);
         box[0] = {axes[0].positions[slab.begin] - reach, axes[0].positions[slab.end - 1] + reach};
       }
+      if (is_grouped_) {
+        GroupStamper groups(job_, axes, strides, slab, cusp_);
+        for_rows_in(sample, rows, box.data(), [&](Rows block) { groups.take(block); });
+        return groups.drain();
+      }
       const auto stamp_with = [&](auto kernel, auto norm) {
         const Stamper stamper(job_, axes, strides, slab, kernel, norm);
         for_rows_in(sample, rows, box.data(),
@@ -276,16 +232,18 @@ class Stamping final : public GridFiller {
       });
     };
     const Buffer<double> sums =
-        scatter(sample.size(), planes, cells / planes, depth_, cost_each_, stamp);
+        scatter(sample.size(), planes, cells / planes, depth_, cost_each_, stamp,
+                is_grouped_ ? GroupStamper::parts_for(sample.size()) : kMostParts);
     std::vector<AxisReadout> readouts;
     for (SortedAxis& axis : axes) readouts.push_back(std::move(axis.readout));
     read_out(readouts, shape, sums.data(), out);
-    return 0;
+    return is_grouped_ ? GroupStamper::rounding(job_) : 0;
   }
 
  private:
   const GridJob& job_;
   const std::optional<Cusp> cusp_;  // in place of the kernel
+  bool is_grouped_;
   size_t depth_;
   double cost_each_, cost_;
 };

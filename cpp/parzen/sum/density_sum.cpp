@@ -53,7 +53,16 @@ void DensitySum<Layout>::start(const Run& queries) {
     axis.doubled = {axis.high[0] * -2.0, axis.high[1] * -2.0};
     if (is_gradient_) axis.gradient = {}, axis.magnitude = both(0);
   }
+  // Only sources near a query can cancel with it, so central queries are spared outliers' costs.
+  const auto are_below = [](const Pair& values, double limit) {
+    return xsimd::all((xsimd::abs(values[0]) < Vec(limit)) & (xsimd::abs(values[1]) < Vec(limit)));
+  };
+  needs_low_ = queries.low && !std::all_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
+                 return are_below(axis.high, space_.narrow_radius / 2);
+               });
   if (queries.square) square_ = spread_column(queries.square, count_);
+  uses_squares_ =
+      queries.square && (dot_products_ || are_below(square_, space_.largest_square / 2));
   const auto per_row = [&](const auto* values) {
     return spread(count_, [&](size_t i) { return double(values[size_t(rows_[i])]); });
   };
@@ -73,12 +82,12 @@ PARZEN_INLINE void DensitySum<Layout>::with_difference(const Run& run, const Act
   const auto plain = [=](size_t j, size_t step, size_t half) {
     return axes[j].high[half] - Layout::source(run.high + j * run.stride, step, half);
   };
-  if (run.low) {
+  if (run.low && needs_low_) {
     action([=](size_t j, size_t step, size_t half) {
       const Vec low = axes[j].low[half] - Layout::source(run.low + j * run.stride, step, half);
       return (plain(j, step, half) + low) * unit;
     });
-  } else if (space_.difference == Difference::kNarrow) {
+  } else if (dim_ > 1) {
     action(plain);
   } else if (space_.difference == Difference::kLine) {
     action([=](size_t, size_t step, size_t half) { return plain(0, step, half) * unit; });
@@ -112,7 +121,7 @@ void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const 
       for (size_t v = 0; v < 2 * kTogether; ++v) r2[step + v / 2][v % 2] = end(partial[v]);
     }
   };
-  if (dot_products_ && run.square) {
+  if (uses_squares_ && run.square) {
     const auto fold = [axes = axes_.data(), run](Vec sum, size_t j, size_t step, size_t half) {
       const Vec z = Layout::source(run.high + j * run.stride, step, half);
       return xsimd::fma(axes[j].doubled[half], z, sum);

@@ -11,7 +11,7 @@ class DensitySum {
  public:
   static constexpr size_t kQueries = Layout::kQueries, kSourcesPerStep = Layout::kSourcesPerStep;
 
-  // `dot_products` allows |q|^2 + |z|^2 - 2 q.z for runs that have squares.
+  // `dot_products` allows |q|^2 + |z|^2 - 2 q.z at any queries, for runs that have squares.
   DensitySum(const Space& space, const DensityRequest& request, bool dot_products);
 
   void start(const Run& queries);
@@ -59,6 +59,7 @@ class DensitySum {
 
   const double* rows_ = nullptr;
   size_t count_ = 0;
+  bool needs_low_ = false, uses_squares_ = false;
   Buffer<Axis> axes_;
   Pair square_, skip_;
   // Terms are held as k(r) 2^(shift + headroom), the shift following the nearest source so far.

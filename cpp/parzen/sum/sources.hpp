@@ -12,13 +12,12 @@ using SumFor =
 
 struct Sources {
   Points points;
-  // Whether distances may come from dot products, which cancel to within a few ulp of |z|^2.
+  // Whether distances may come from dot products, wherever the queries are.
   bool dot_products = false;
 
   Sources(const Space& space, bool with_rows) : points(space.place_sources(with_rows)) {
-    if (const double* squares = points.square()) {
-      dot_products = extent_of(squares, points.size()).high * kEpsilon < space.mixture.rtol / 128;
-    }
+    if (const double* squares = points.square())
+      dot_products = extent_of(squares, points.size()).high < space.largest_square;
   }
 };
 

@@ -6,16 +6,19 @@
 namespace parzen {
 namespace {
 
+// Rounded coordinates move a distance r by about radius ulp, and a Gaussian term's logarithm by r
+// times that. This must be within rtol up to r = 40, and farther out within the logarithm's own
+// rounding, r^2 ulp. At a compact kernel's edge a term changes without limit.
+double narrow_radius_of(const Mixture& mixture) {
+  const double ulps = mixture.rtol / kEpsilon;
+  return mixture.kernel.compact() ? -1 : std::min(ulps / 320, std::sqrt(ulps));
+}
+
 Difference choose_difference(const Mixture& mixture) {
   if (mixture.dim() == 1) {
     return mixture.kernel.profile == Profile::kBox ? Difference::kQuotient : Difference::kLine;
   }
-  // Rounded coordinates move a distance r by about radius ulp, and a Gaussian term's logarithm by r
-  // times that. This must be within rtol up to r = 40, and farther out within the logarithm's own
-  // rounding, r^2 ulp. At a compact kernel's edge a term changes without limit.
-  const double ulps = mixture.rtol / kEpsilon;
-  const double radius = Frame::radius(mixture.whitening, mixture.sample);
-  const bool narrow = radius <= std::min(ulps / 320, std::sqrt(ulps)) && !mixture.kernel.compact();
+  const bool narrow = Frame::radius(mixture.whitening, mixture.sample) <= narrow_radius_of(mixture);
   return narrow ? Difference::kNarrow : Difference::kWide;
 }
 
@@ -30,7 +33,9 @@ Space::Space(const Mixture& of, const Scales& with)
       scales(with),
       difference(choose_difference(of)),
       unit(of.dim() == 1 ? of.whitening(0, 0) : 1),
-      log2_total_weight(std::log2(of.sample.total_weight)) {
+      log2_total_weight(std::log2(of.sample.total_weight)),
+      narrow_radius(narrow_radius_of(of)),
+      largest_square(of.rtol / kEpsilon / 128) {
   if (of.dim() > 1) frame_.emplace(of.whitening, of.sample, difference == Difference::kWide);
 }
 
@@ -38,7 +43,7 @@ Points Space::place(const Table& table, Rows rows, Columns columns) const {
   const size_t d = mixture.dim();
   columns.low = difference == Difference::kWide;
   // From 4 dimensions, |q - z|^2 = |q|^2 + |z|^2 - 2 q.z saves work.
-  columns.square = difference == Difference::kNarrow && mixture.kernel.is_normal() && d >= 4;
+  columns.square = mixture.kernel.is_normal() && d >= 4;
   Points points(rows.count, d, columns);
   parallel_ranges(rows.count, double(d) * (0.4 + 0.02 * double(d)), [&](size_t begin, size_t end) {
     for (size_t at = begin; at < end; at += kBlock) {

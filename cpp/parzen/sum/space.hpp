@@ -33,6 +33,10 @@ class Space {
   // Kernel units per unit of the points' coordinates.
   const double unit;
   const double log2_total_weight;
+  // Coordinates up to this need no low halves.
+  const double narrow_radius;
+  // Distances from dot products cancel to within a few ulp of |z|^2, which may be up to this.
+  const double largest_square;
 
  private:
   Points place(const Table& table, Rows rows, Columns columns) const;
