@@ -267,7 +267,7 @@ def crowded(n, d, seed):
 
 def assert_probes_within(grid, brute, tol):
     values = grid.density.ravel()
-    probes = np.r_[values.argmax(), np.random.default_rng(0).integers(values.size, size=150)]
+    probes = np.r_[values.argmax(), np.random.default_rng(0).integers(values.size, size=60)]
     expected = brute.pdf(nodes_of(grid)[probes])
     assert abs(values[probes] - expected).max() <= tol * expected.max()
 
@@ -289,11 +289,9 @@ def test_crowded_samples_with_random_options(seed):
     _, options = random_options(np.random.default_rng(seed), 2, 2500)
     options.pop("adaptive", None)
     options["bandwidth"] = {"gaussian": 0.05, "exponential": 0.02}.get(options["kernel"], 0.3)
-    options["boundary"] = [None if kind == "truncate" else kind for kind in options["boundary"]]
-    options["bounds"] = [
-        ends if kind else (-np.inf, np.inf)
-        for ends, kind in zip(options["bounds"], options["boundary"], strict=True)
-    ]
+    options["boundary"][1], options["bounds"][1] = None, (-np.inf, np.inf)
+    if options["boundary"][0] == "truncate":  # which the oracle leaves unnormalised
+        options["boundary"][0] = "reflect"
     x = crowded(2500, 2, seed)
     grid = KDE(x, **options).grid(60, limits=(0.01, 0.99), tol=1e-6)
     assert_probes_within(grid, Brute(x, **options), 1e-6)

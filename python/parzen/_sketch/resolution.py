@@ -23,7 +23,8 @@ def _in_bandwidths(lengths: Floats, density: Density, positions: Floats) -> Floa
     for j, slope in density.bounds.to_working(positions, log_slope=False)[1].items():
         lengths[:, j] *= slope
     # Along the narrowest direction of a correlated bandwidth, a length counts for more.
-    sizes: Floats = np.hypot.reduce(abs(lengths), axis=1) * (scales / np.diag(density.root)).max()
+    lengths = np.clip(lengths * (scales / np.diag(density.root)).max(), -1e100, 1e100)
+    sizes: Floats = np.sqrt(np.einsum("ij,ij->i", lengths, lengths))
     return np.minimum(sizes if density.factors is None else sizes / density.factors, 10)
 
 
@@ -59,11 +60,16 @@ def merging_error(density: Density, rows: StandIns) -> float:
         return float(at_most)
     errors = density.replace(sample=sample.reweighted(sample.points, shares), rtol=1e-2)
     mass = np.asarray(sample.mass)
-    probes = [sample.points[np.argsort(-w)[:2000]] for w in (mass, mass * shares)]
+    few = min(2000, len(mass))
+    probes = [sample.points[np.argpartition(w, -few)[-few:]] for w in (mass, mass * shares)]
     points = np.concatenate([*probes, sample.points[:: len(mass) // 4000 + 1]])
-    log_error, log_peak = (
-        one.core.density(points, LOG_DENSITY).max() for one in (errors, density.replace(rtol=1e-2))
-    )
+    log_error = errors.core.density(points, LOG_DENSITY).max()
     log_error += np.log(np.average(shares, weights=mass))
     log_error = np.logaddexp(log_error, _log_error_of_one_cell(density, alone))
+    # A few of the points give a peak that is low, but usually high enough.
+    for route, every in ("direct", len(points) // 32 + 1), ("auto", 1):
+        rough = density.replace(rtol=1e-2, route=route)
+        log_peak = rough.core.density(points[::every], LOG_DENSITY).max()
+        if log_error - log_peak < np.log(most_error(density)):
+            break
     return float(np.exp(log_error - log_peak))
