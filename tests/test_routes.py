@@ -152,10 +152,10 @@ def test_compact_kernels_in_many_dimensions(norm, route):
 @pytest.mark.parametrize("centre", [0, 8, 100, 1e4])
 def test_outliers_cost_no_accuracy_near_the_origin_or_beside_them(centre, d, kernel, route):
     rng = np.random.default_rng(d)
-    x = rng.normal(size=(400, d)) + centre
-    x[::50] *= 10.0 ** rng.integers(2, 10, (8, 1))
+    x = rng.normal(size=(8000 // d, d)) * 0.3 + centre  # in 2-D, crowded enough for proxies
+    x[:400:50] *= 10.0 ** rng.integers(2, 10, (8, 1))
     matrix = correlated(d, rng)
     kde, brute = on_route(KDE(x, matrix, kernel=kernel), route), Brute(x, matrix, kernel)
-    for rows in (x[1:50], x[::25], x[1:2]):
+    for rows in (x[1:50], x[:400:25], x[1:2]):
         q = rows + rng.normal(size=rows.shape)
         assert_close(kde.pdf(q), brute.pdf(q), 1e-11)

@@ -82,7 +82,7 @@ PARZEN_INLINE void DensitySum<Layout>::with_difference(const Run& run, const Act
   const auto plain = [=](size_t j, size_t step, size_t half) {
     return axes[j].high[half] - Layout::source(run.high + j * run.stride, step, half);
   };
-  if (run.low && needs_low_) {
+  if (run.low) {
     action([=](size_t j, size_t step, size_t half) {
       const Vec low = axes[j].low[half] - Layout::source(run.low + j * run.stride, step, half);
       return (plain(j, step, half) + low) * unit;
@@ -269,7 +269,8 @@ void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
 }
 
 template <class Layout>
-void DensitySum<Layout>::add(const Run& sources) {
+void DensitySum<Layout>::add(Run sources) {
+  if (!needs_low_) sources.low = nullptr;  // unlike a proxy's, which is no mere rounding
   for_each_block<Layout>(sources, [&](const Run& block) { add_block(block, true); });
 }
 

@@ -15,7 +15,7 @@ class DensitySum {
   DensitySum(const Space& space, const DensityRequest& request, bool dot_products);
 
   void start(const Run& queries);
-  void add(const Run& sources);
+  void add(Run sources);
   // Adds the sum over other sources at the same queries.
   void merge(const DensitySum& other);
   // Writes the answers.
