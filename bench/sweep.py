@@ -39,7 +39,7 @@ class Row(NamedTuple):
 def applies(kind, n, d):
     if d >= n or n * d >= 1e8 or (kind == "flights" and (d > len(FLIGHTS) or n > 1e5)):
         return False
-    return kind == "normal" or (n * d < 1e6 or (n, d) == (10**7, 1))
+    return kind in ("normal", "cauchy") or (kind, d) == ("clustered", 2) or d == 1 or n * d < 1e6
 
 
 def case_of(kind, n, d):

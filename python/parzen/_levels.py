@@ -94,11 +94,9 @@ def _log_level_from_draws(density: Density, mass: float) -> float:
     if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
         logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
     while sum(map(len, logs)) < wanted:
-        shares = (np.arange(count) + rng.random()) / count
+        shares = np.modf(np.arange(count) * _GOLDEN + rng.random())[0]
         weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
-        radius = np.interp(
-            (np.arange(count) * _GOLDEN + rng.random()) % 1 * within[-1], within, radii
-        )
+        radius = np.interp((np.arange(count) + rng.random()) / count * within[-1], within, radii)
         offsets = directions(kernel, rng, count) * radius[:, None]
         y = place(density, order[rows_at(weights, shares)], offsets)
         logs.append(density.logpdf(density.bounds.from_working(y)))

@@ -11,7 +11,7 @@ PARZEN_INLINE Mask in_range(Vec z) { return xsimd::abs(z) < Vec(kFarthest); }
 
 }  // namespace
 
-Frame::Frame(const Matrix& whitening, const Sample& sample, bool wide)
+Frame::Frame(const Matrix& whitening, const Sample& sample, bool wide, double narrow_radius)
     : whitening_(whitening), spans_(dim()), centre_(dim()), wide_(wide) {
   for (size_t j = 0; j < dim(); ++j) {
     // Nearest to 0, no point is smaller than its distance from the centre, so none loses digits.
@@ -20,6 +20,11 @@ Frame::Frame(const Matrix& whitening, const Sample& sample, bool wide)
     Span& span = spans_[j] = {0, dim() - 1};
     while (span.first < span.last && whitening(j, span.first) == 0) ++span.first;
     while (span.first < span.last && whitening(j, span.last) == 0) --span.last;
+  }
+  for (size_t k = 0; wide && narrow_radius > 0 && k < dim(); ++k) {
+    double& top = steepest_.emplace_back(0);
+    for (size_t j = 0; j < dim(); ++j)
+      top = std::max(top, std::abs(whitening(j, k)) / narrow_radius);
   }
 }
 
@@ -38,8 +43,11 @@ double Frame::radius(const Matrix& whitening, const Sample& sample) {
 void Frame::map(const Table& table, Rows rows, double* high, double* low, size_t stride) const {
   const auto run = [&](double* scratch, const double** columns) {
     for_each_axis(table, rows, scratch, kBlock, [&](size_t k, const double* x) { columns[k] = x; });
-    wide_ ? map_wide(columns, rows.count, high, low, stride)
-          : map_narrow(columns, rows.count, high, stride);
+    if (wide_ && !is_central(columns, rows.count))
+      return map_wide(columns, rows.count, high, low, stride);
+    map_narrow(columns, rows.count, high, stride);
+    for (size_t j = 0; wide_ && j < dim(); ++j)
+      std::fill_n(low + j * stride, round_up(rows.count, kLanes), 0.0);
   };
   constexpr size_t kOnStack = 16;
   if (dim() <= kOnStack) {
@@ -49,6 +57,17 @@ void Frame::map(const Table& table, Rows rows, double* high, double* low, size_t
   } else {
     run(Buffer<double>(dim() * kBlock).data(), Buffer<const double*>(dim()).data());
   }
+}
+
+bool Frame::is_central(const double* const* columns, size_t count) const {
+  if (steepest_.empty()) return false;
+  for (size_t i = 0; i < count; i += kLanes) {
+    Vec bound(0.0);
+    for (size_t k = 0; k < dim(); ++k)
+      bound = xsimd::fma(xsimd::abs(load(columns[k] + i) - centre_[k]), Vec(steepest_[k]), bound);
+    if (!xsimd::all(bound <= Vec(1.0))) return false;
+  }
+  return true;
 }
 
 void Frame::map_narrow(const double* const* columns, size_t count, double* high,

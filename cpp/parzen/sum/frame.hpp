@@ -19,7 +19,8 @@ constexpr double kFarthest = 1e300;
 // points' differences are accurate wherever they lie.
 class Frame {
  public:
-  Frame(const Matrix& whitening, const Sample& sample, bool wide);
+  // A wide frame rounds the blocks of rows that lie within `narrow_radius`, which is far quicker.
+  Frame(const Matrix& whitening, const Sample& sample, bool wide, double narrow_radius = 0);
 
   // A bound on the size of the sample's coordinates in a frame that is not wide.
   static double radius(const Matrix& whitening, const Sample& sample);
@@ -34,6 +35,7 @@ class Frame {
   struct Span {
     size_t first, last;  // of a row's non-zero entries
   };
+  bool is_central(const double* const* columns, size_t count) const;
   void map_narrow(const double* const* columns, size_t count, double* high, size_t stride) const;
   void map_wide(const double* const* columns, size_t count, double* high, double* low,
                 size_t stride) const;
@@ -42,6 +44,7 @@ class Frame {
   std::vector<Span> spans_;
   std::vector<double> centre_;
   bool wide_;
+  std::vector<double> steepest_;  // each column of W at its largest, over the narrow radius
 };
 
 // a * b - product, exactly.

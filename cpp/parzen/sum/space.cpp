@@ -36,7 +36,10 @@ Space::Space(const Mixture& of, const Scales& with)
       log2_total_weight(std::log2(of.sample.total_weight)),
       narrow_radius(narrow_radius_of(of)),
       largest_square(of.rtol / kEpsilon / 128) {
-  if (of.dim() > 1) frame_.emplace(of.whitening, of.sample, difference == Difference::kWide);
+  // Blocks may round equal points differently, which only a smooth kernel cannot tell.
+  const double rounded = of.kernel.is_normal() && of.dim() >= 4 ? narrow_radius : 0;
+  if (of.dim() > 1)
+    frame_.emplace(of.whitening, of.sample, difference == Difference::kWide, rounded);
 }
 
 Points Space::place(const Table& table, Rows rows, Columns columns) const {
