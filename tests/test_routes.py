@@ -159,3 +159,18 @@ def test_outliers_cost_no_accuracy_near_the_origin_or_beside_them(centre, d, ker
     for rows in (x[1:50], x[:400:25], x[1:2]):
         q = rows + rng.normal(size=rows.shape)
         assert_close(kde.pdf(q), brute.pdf(q), 1e-11)
+
+
+@pytest.mark.parametrize("route", ["auto", "direct", "tree"])
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+@pytest.mark.parametrize("d", [2, 3, 4, 10])
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_gradients_on_and_beside_isolated_rows(outlier, d, kernel, route):
+    rng = np.random.default_rng(d)
+    x, matrix = 3 * rng.normal(size=(200, d)), 0.002 * d * correlated(d, rng)
+    x[0] += outlier
+    kde, brute = on_route(KDE(x, matrix, kernel=kernel), route), Brute(x, matrix, kernel)
+    for offset in (0, 1e-9):
+        q = x[1:60] + offset * rng.normal(size=(59, d))
+        gradient, size = brute.gradient(q)
+        assert (abs(kde.gradient(q) - gradient) <= 1e-10 * size + 1e-310).all()

@@ -16,6 +16,7 @@ CALLS = [
     "KDE(x3[:30_000] % 1, 0.5, kernel='cosine', bounds=(0, 1)).pdf(x3 % 1)",
     "KDE(x2, 9, kernel='tricube').grid(1500, tol=1e-8)",
     "[KDE(x2, 0.3, kernel='triangle').grid(method='fft', tol=1e-3) for _ in range(99)]",
+    "[KDE(x2[:4000] / 1e6, 2, kernel='tricube', norm=3).grid(999, tol=1e-8) for _ in range(9)]",
     "KDE(x3).modes()",
     "KDE(x8).hdr(0.5)",
     "[KDE(make('normal', 3100, 3000)) for _ in range(99)]",

@@ -41,8 +41,8 @@ inline double stamp_node(const Mixture& mixture, double pairs) {
 // relative to a pair in a sum; and a group's own cost, and that of each node which it keeps.
 constexpr double kGroupPoint = 6, kGroupGridNode = 4, kGroupPair = 0.55;
 constexpr double kGroupHalving = 150, kGroupNode = 1.5;
-// About how many points the last groups have.
-constexpr double kGroupSize = 60;
+// About how many points the last groups have, and their greatest half width in reaches.
+constexpr double kGroupSize = 60, kWidestGroup = 1.5;
 
 // Sweeping: each point, each term that it adds, and each node.
 constexpr double kSweepPoint = 0.2 * kNarrowness, kSweepTerm = 0.3, kSweepNode = 10;

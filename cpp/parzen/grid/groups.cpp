@@ -10,9 +10,10 @@ namespace parzen {
 namespace {
 
 constexpr size_t kBatch = 1 << 17;  // rows
-constexpr double kMostNodes = 2.2e6;
-// Deeper groups are summed pair by pair, which bounds the lists' memory.
-constexpr size_t kDeepest = 48;
+// Of all the nodes. Their lists take up to five times as much, on each thread.
+constexpr double kMostBytes = 36e6;
+// In kernel units. Farther out, rounding would exceed the slack of the tests on reach.
+constexpr double kLargestRadius = 1e5;
 
 // Whether the profile is (1 - r^2)^B.
 template <class K>
@@ -50,8 +51,12 @@ size_t GroupStamper::parts_for(size_t rows) {
   return std::min(2 * ceil_div(rows, 2 * kBatch), kMostParts);
 }
 
-double GroupStamper::rounding(const GridJob& job) {
-  return job.at_any_node(job.mixture.sample.total_weight * kEpsilon * (256 + 8 * radius_of(job)));
+// The moments cancel to some hundred ulp, and coordinates err by `radius` ulp. That is a share of
+// the weight at a compact kernel's edge, and else of the sum.
+double GroupStamper::rounding(const GridJob& job, double largest_sum) {
+  const Mixture& mixture = job.mixture;
+  const double scale = mixture.kernel.compact() ? mixture.sample.total_weight : largest_sum;
+  return job.at_any_node(scale * kEpsilon * (256 + 8 * radius_of(job) * job.reach));
 }
 
 double GroupStamper::cost(const GridJob& job, const Footprint& each) {
@@ -59,23 +64,24 @@ double GroupStamper::cost(const GridJob& job, const Footprint& each) {
   const size_t n = mixture.sample.size(), d = job.dim();
   double nodes = 1;
   for (const AxisImages& axis : job.images) nodes *= double(axis.images.size());
-  const double allowed = 0.01 * job.accuracy * job.dispersion.peak * mixture.sample.total_weight;
-  if (job.dispersion.gaps.empty() || nodes > kMostNodes ||
-      !(radius_of(job) < 1e5 && rounding(job) < allowed)) {
+  const double peak = job.dispersion.peak * mixture.sample.total_weight;
+  if (job.dispersion.gaps.empty() || nodes * double(8 * (d + 1)) > kMostBytes ||
+      !(radius_of(job) < kLargestRadius && rounding(job, peak) < job.accuracy * peak / 100)) {
     return kInfinity;
   }
   const double batch = std::min(each.points / double(parts_for(n)), double(kBatch));
   const double pair = costs::stamp_node(mixture, costs::kGroupPair);
-  const Vec most_inner(has_moments(mixture.kernel) ? 1.0 : 0.0);
+  const double most_inner = has_moments(mixture.kernel) ? 1 : 0;
   // A last group's half width, in reaches, for each unit of the gap around it.
   const double per_gap = std::pow(costs::kGroupSize / batch, 1 / double(d)) / job.reach;
   double cost = 0;
   for (const double gap : job.dispersion.gaps) {
-    const Vec half(std::min(gap * per_gap, 1.5));
-    const Vec outer = integer_power(1.0 + half, d);
-    const Vec inner = integer_power(xsimd::max(most_inner - half, Vec(0.0)), d);
-    cost += ((outer - inner) * pair + outer * (costs::kGroupNode / costs::kGroupSize)).get(0);
+    const double half = std::min(gap * per_gap, costs::kWidestGroup);
+    double outer = 1, inner = 1;  // nodes, relative to those in one point's reach
+    for (size_t j = 0; j < d; ++j) outer *= 1 + half, inner *= std::max(most_inner - half, 0.0);
+    cost += (outer - inner) * pair + outer * (costs::kGroupNode / costs::kGroupSize);
   }
+  // A ball has about 3/4 of its box's nodes, for each axis after the first.
   const double ball = each.rows * each.length * std::pow(0.75, double(d - 1));
   return costs::kGroupPoint * double(d + 1) + costs::kGroupGridNode * nodes / batch +
          ball * cost / double(job.dispersion.gaps.size());
@@ -145,9 +151,10 @@ void GroupStamper::drain() {
   if (taken_) visit(0, std::exchange(taken_, 0), all_, 0);
 }
 
-void GroupStamper::visit(size_t begin, size_t end, const Nodes& candidates, size_t depth) {
-  const Run points = points_.run(begin, end);
-  if ((work_ += points.count + candidates.count) > 1 << 16) work_ = 0, checkpoint();
+// `level` is the first of `edges_` that is free.
+void GroupStamper::visit(size_t begin, size_t end, const Nodes& candidates, size_t level) {
+  Run points = points_.run(begin, end);
+  count_work(points.count + candidates.count);
   Box box;
   Interval extents[kMaxGridDim];
   size_t widest = 0;
@@ -158,35 +165,48 @@ void GroupStamper::visit(size_t begin, size_t end, const Nodes& candidates, size
         std::max(extents[j].high - box.centre[j], box.centre[j] - extents[j].low) * scales_[j];
     if (box.half_width[j] > box.half_width[widest]) widest = j;
   }
-  if (edges_.size() == depth) edges_.emplace_back();
-  Nodes& edge = edges_[depth];
-  with_dim_and_norm(job_.mixture, [&](auto dim, auto norm) {
-    sort_out<dim>(candidates, box, edge, norm);
+  const double half_width = box.half_width[widest] / job_.reach;
+  if (half_width == 0) {  // tied points become one
+    points_.weight()[begin] = sum_of(points.weight, points.count);
+    points.count = 1;
+  }
+  if (edges_.size() == level) edges_.emplace_back();
+  Nodes& edge = edges_[level];
+  with_dim_and_norm(job_.mixture,
+                    [&](auto dim, auto norm) { sort_out<dim>(candidates, box, edge, norm); });
+
+  const bool halves = points.count > 1 && halving_pays(points.count, edge.count, half_width);
+  // Lists that shrink geometrically take little memory together.
+  const bool narrows = !halves || 3 * edge.count < 2 * candidates.count;
+  with_dim_and_norm(job_.mixture, [&](auto dim, auto) {
     if constexpr (dim > 0) {
-      if (inner_.count) add_by_moments<dim>(points, box);
+      if (narrows && inner_.count) add_by_moments<dim>(points, box);
     }
   });
-
-  // Halving the group spares about this share of its pairs.
-  const double width = box.half_width[widest] / job_.reach;
-  const double spared = (has_moments_ ? 1 : std::min(width, 1.0)) / double(dim_);
-  const double count = double(points.count), nodes = double(edge.count);
-  const bool pays = spared * count * nodes * pair_cost_ > costs::kGroupHalving +
-                                                              costs::kGroupPoint * count / 3 +
-                                                              costs::kGroupNode * nodes;
-  if (!(width > 0 && depth < kDeepest && (pays || (width > 2 && nodes > 64))))
-    return add_pairs(points, edge);
+  if (!halves) return add_pairs(points, edge);
   const size_t middle = split(points_, begin, end, widest, extents[widest]);
-  visit(begin, middle, edge, depth + 1);
-  visit(middle, end, edge, depth + 1);
+  visit(begin, middle, narrows ? edge : candidates, level + narrows);
+  visit(middle, end, narrows ? edge : candidates, level + narrows);
+}
+
+// `half_width` is in reaches.
+bool GroupStamper::halving_pays(size_t points, size_t nodes, double half_width) const {
+  if (half_width > costs::kWidestGroup && nodes > 8 * kLanes) return true;
+  const double spared = (has_moments_ ? 1 : std::min(half_width, 1.0)) / double(dim_);
+  return spared * double(points) * double(nodes) * pair_cost_ >
+         costs::kGroupHalving + costs::kGroupPoint * double(points) / 3 +
+             costs::kGroupNode * double(nodes);
+}
+
+void GroupStamper::count_work(size_t steps) {
+  if ((work_ += steps) > 1 << 17) work_ = 0, checkpoint();
 }
 
 // Puts the nodes that every point reaches in `inner_` if moments serve, and the others that any
 // may reach in `edge`.
 template <size_t Dim, class Norm>
-void GroupStamper::sort_out(const Nodes& candidates, const Box& given, Nodes& edge, Norm norm) {
+void GroupStamper::sort_out(const Nodes& candidates, const Box box, Nodes& edge, Norm norm) {
   const size_t dim = Dim ? Dim : dim_;
-  const Box box = given;
   edge.clear(candidates.count, dim), inner_.clear(has_moments_ ? candidates.count : 0, dim);
   const Run from = candidates.list.run(0, candidates.count);
   const Vec reached(job_.reach * job_.reach * kReachSlack),
@@ -243,7 +263,7 @@ void GroupStamper::add_by_moments(const Run& points, const Box& box) const {
   });
 }
 
-void GroupStamper::add_pairs(const Run& points, const Nodes& nodes) const {
+void GroupStamper::add_pairs(const Run& points, const Nodes& nodes) {
   const Run run = nodes.list.run(0, nodes.count);
   with_dim_and_norm(job_.mixture, [&](auto dim, auto norm) {
     if constexpr (std::is_same_v<decltype(norm), norms::Two>) {
@@ -255,8 +275,7 @@ void GroupStamper::add_pairs(const Run& points, const Nodes& nodes) const {
 }
 
 template <size_t Dim, class K, class Norm>
-void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kernel,
-                             Norm norm) const {
+void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kernel, Norm norm) {
   const size_t dim = Dim ? Dim : dim_;
   const auto add_vectors = [&](size_t first, auto how_many) {
     std::array<Vec, how_many> sums;
@@ -274,7 +293,7 @@ void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kerne
       }
     }
     for (size_t v = 0; v < how_many; ++v) add_to_nodes(nodes, first + v * kLanes, sums[v]);
-    if (points.count > 1 << 10) checkpoint();
+    count_work(points.count * how_many * kLanes);
   };
   size_t first = 0;
   for (; first + 2 * kLanes < nodes.count; first += 3 * kLanes)

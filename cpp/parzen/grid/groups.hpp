@@ -18,7 +18,7 @@ class GroupStamper {
   // For each point. Infinite where groups do not apply.
   static double cost(const GridJob& job, const Footprint& each);
   // Bounds what rounding adds to a raw sum.
-  static double rounding(const GridJob& job);
+  static double rounding(const GridJob& job, double largest_sum);
   // Few, since a part's groups hold only its own rows.
   static size_t parts_for(size_t rows);
 
@@ -30,7 +30,7 @@ class GroupStamper {
   void drain();
 
  private:
-  // In kernel units, with each node's place in the array as its row.
+  // In kernel units, and then a column with each node's place in the array, as its row.
   struct Nodes {
     Points list;
     size_t count = 0;
@@ -43,14 +43,16 @@ class GroupStamper {
 
   template <class Component>
   void place(const Component& x, Points& to, size_t at) const;
-  void visit(size_t begin, size_t end, const Nodes& candidates, size_t depth);
+  void visit(size_t begin, size_t end, const Nodes& candidates, size_t level);
+  bool halving_pays(size_t points, size_t nodes, double half_width) const;
+  void count_work(size_t steps);
   template <size_t Dim, class Norm>
-  void sort_out(const Nodes& candidates, const Box& box, Nodes& edge, Norm norm);
+  void sort_out(const Nodes& candidates, Box box, Nodes& edge, Norm norm);
   template <size_t Dim>
   void add_by_moments(const Run& points, const Box& box) const;
-  void add_pairs(const Run& points, const Nodes& nodes) const;
+  void add_pairs(const Run& points, const Nodes& nodes);
   template <size_t Dim, class K, class Norm>
-  void add_pairs(const Run& points, const Run& nodes, const K& kernel, Norm norm) const;
+  void add_pairs(const Run& points, const Run& nodes, const K& kernel, Norm norm);
   void add_to_nodes(const Run& nodes, size_t first, Vec values) const;
 
   const GridJob& job_;
@@ -67,7 +69,7 @@ class GroupStamper {
   Points points_;
   size_t taken_ = 0, work_ = 0;
   Nodes all_, inner_;
-  std::deque<Nodes> edges_;  // by depth
+  std::deque<Nodes> edges_;  // of the group in hand and those that it came from
 };
 
 }  // namespace parzen

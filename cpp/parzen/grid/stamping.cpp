@@ -237,7 +237,7 @@ class Stamping final : public GridFiller {
     std::vector<AxisReadout> readouts;
     for (SortedAxis& axis : axes) readouts.push_back(std::move(axis.readout));
     read_out(readouts, shape, sums.data(), out);
-    return is_grouped_ ? GroupStamper::rounding(job_) : 0;
+    return is_grouped_ ? GroupStamper::rounding(job_, largest_of(sums.data(), cells)) : 0;
   }
 
  private:

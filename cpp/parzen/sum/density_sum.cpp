@@ -270,7 +270,7 @@ void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
 
 template <class Layout>
 void DensitySum<Layout>::add(Run sources) {
-  if (!needs_low_) sources.low = nullptr;  // unlike a proxy's, which is no mere rounding
+  if (!needs_low_) sources.low = nullptr;  // not for proxies, whose low halves are large
   for_each_block<Layout>(sources, [&](const Run& block) { add_block(block, true); });
 }
 

@@ -6,19 +6,11 @@
 namespace parzen {
 namespace {
 
-// Rounded coordinates move a distance r by about radius ulp, and a Gaussian term's logarithm by r
-// times that. This must be within rtol up to r = 40, and farther out within the logarithm's own
-// rounding, r^2 ulp. At a compact kernel's edge a term changes without limit.
-double narrow_radius_of(const Mixture& mixture) {
-  const double ulps = mixture.rtol / kEpsilon;
-  return mixture.kernel.compact() ? -1 : std::min(ulps / 320, std::sqrt(ulps));
-}
-
-Difference choose_difference(const Mixture& mixture) {
+Difference choose_difference(const Mixture& mixture, double narrow_radius) {
   if (mixture.dim() == 1) {
     return mixture.kernel.profile == Profile::kBox ? Difference::kQuotient : Difference::kLine;
   }
-  const bool narrow = Frame::radius(mixture.whitening, mixture.sample) <= narrow_radius_of(mixture);
+  const bool narrow = Frame::radius(mixture.whitening, mixture.sample) < narrow_radius;
   return narrow ? Difference::kNarrow : Difference::kWide;
 }
 
@@ -28,18 +20,27 @@ PARZEN_INLINE Vec finite(Vec x) {
 
 }  // namespace
 
-Space::Space(const Mixture& of, const Scales& with)
+// Rounded coordinates move a distance r by about radius ulp, and a Gaussian term's logarithm by r
+// times that. This must be within rtol up to r = 40, and farther out within the logarithm's own
+// rounding, r^2 ulp. At a compact kernel's edge a term changes without limit.
+double Space::narrow_radius_for_values(const Mixture& mixture) {
+  const double ulps = mixture.rtol / kEpsilon;
+  return mixture.dim() == 1 || mixture.kernel.compact() ? 0 : std::min(ulps / 320, std::sqrt(ulps));
+}
+
+Space::Space(const Mixture& of, const Scales& with, double rounded_within)
     : mixture(of),
       scales(with),
-      difference(choose_difference(of)),
+      difference(choose_difference(of, rounded_within)),
       unit(of.dim() == 1 ? of.whitening(0, 0) : 1),
       log2_total_weight(std::log2(of.sample.total_weight)),
-      narrow_radius(narrow_radius_of(of)),
+      narrow_radius(rounded_within),
       largest_square(of.rtol / kEpsilon / 128) {
-  // Blocks may round equal points differently, which only a smooth kernel cannot tell.
-  const double rounded = of.kernel.is_normal() && of.dim() >= 4 ? narrow_radius : 0;
-  if (of.dim() > 1)
-    frame_.emplace(of.whitening, of.sample, difference == Difference::kWide, rounded);
+  // In few dimensions, a wide frame has too little to gain by rounding.
+  if (of.dim() > 1) {
+    frame_.emplace(of.whitening, of.sample, difference == Difference::kWide,
+                   of.dim() >= 4 ? narrow_radius : 0);
+  }
 }
 
 Points Space::place(const Table& table, Rows rows, Columns columns) const {

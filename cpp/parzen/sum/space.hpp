@@ -20,7 +20,10 @@ enum class Difference {
 
 class Space {
  public:
-  Space(const Mixture& mixture, const Scales& scales);
+  Space(const Mixture& mixture, const Scales& scales, double narrow_radius);
+  // The most that densities allow. Gradients allow none, since a term is then a multiple of a
+  // difference, which may be tiny.
+  static double narrow_radius_for_values(const Mixture& mixture);
 
   Points place_sources(bool with_rows) const;
   Points place_queries(const DensityRequest& request) const;
@@ -33,7 +36,7 @@ class Space {
   // Kernel units per unit of the points' coordinates.
   const double unit;
   const double log2_total_weight;
-  // Coordinates up to this need no low halves.
+  // Coordinates below this need no low halves.
   const double narrow_radius;
   // Distances from dot products cancel to within a few ulp of |z|^2, which may be up to this.
   const double largest_square;

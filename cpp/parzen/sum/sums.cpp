@@ -8,27 +8,49 @@
 
 namespace parzen {
 
+namespace {
+
+// The routes that take pairs one by one, in one placement of the points.
+struct PairRoutes {
+  const Space space;
+  // The second of each remembers its sources' rows, for requests that skip one.
+  Lazy<Direct> direct[2] = {};
+  Lazy<Tree> tree[2] = {};
+};
+
+}  // namespace
+
 struct Sums::Routes {
   const Mixture& mixture;
   const Scales scales;
-  const Space space;
   const Plan plan;
-  // The second of each pair remembers its sources' rows, for requests that skip one.
-  Lazy<Direct> direct[2];
-  Lazy<Tree> tree[2];
+  const PairRoutes for_values;
+  Lazy<std::unique_ptr<PairRoutes>> unrounded;
   Lazy<Expansion> expansion;
 
   Routes(const Mixture& of, Route forced)
-      : mixture(of), scales(of), space(of, scales), plan(of, forced) {}
+      : mixture(of),
+        scales(of),
+        plan(of, forced),
+        for_values{{of, scales, Space::narrow_radius_for_values(of)}} {}
+
+  const PairRoutes& pairs_for(const MassRequest&) const { return for_values; }
+  const PairRoutes& pairs_for(const DensityRequest& request) const {
+    if (request.quantity != Quantity::kGradient || for_values.space.narrow_radius == 0)
+      return for_values;
+    return *unrounded.get(
+        [&] { return std::unique_ptr<PairRoutes>(new PairRoutes{{mixture, scales, 0}}); });
+  }
 
   template <class Request>
   void evaluate(Request request, Workload work, bool skips) const {
     if (request.rows.count == 0) return;
     const Route route = plan.choose(work);
+    const PairRoutes& pairs = pairs_for(request);
     if (route == Route::kDirect) {
-      direct[skips].get([&] { return Direct(space, skips); }).evaluate(request);
+      pairs.direct[skips].get([&] { return Direct(pairs.space, skips); }).evaluate(request);
     } else if (route == Route::kTree) {
-      tree[skips].get([&] { return Tree(space, skips); }).evaluate(request);
+      pairs.tree[skips].get([&] { return Tree(pairs.space, skips); }).evaluate(request);
     } else {
       const std::vector<RowIndex> unresolved =
           expansion.get([&] { return Expansion(mixture, scales, plan.mesh()); }).evaluate(request);

@@ -37,7 +37,7 @@ def _log_error_of_one_cell(density: Density, shares: Floats) -> float:
 
 
 def merging_error(density: Density, rows: StandIns) -> float:
-    """An estimate of the error, relative to the peak.
+    """An estimate of the error, relative to the peak. Under the limit, it may be too high.
 
     A cell's stand-ins match its first moments, so its share of the density errs by the next power
     of its spread over the bandwidth; by a lower one if the kernel has a corner or a jump. To the
