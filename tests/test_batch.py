@@ -196,13 +196,15 @@ def test_columns_of_lists():
         np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("scale", [1e-305, 1e305])
-def test_a_sample_past_the_limits_does_not_stop_cross_validation(scale):
-    x = np.array([3.0, 1, 4, 1.5, 5, 9, 2, 6])
+@pytest.mark.parametrize("name", ["sj", "isj", "lscv", "mlcv", "amortized", "amortized-local"])
+@pytest.mark.parametrize("x", [np.array([0.3, -1, 0.4, 0.15, 0.5, 1]), np.tile([-1.0, 1], 1500)])
+@pytest.mark.parametrize("scale", [1e-320, 1e-305, 1e305, 1.79e308])
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+def test_a_sample_past_the_limits_does_not_stop_the_rest(scale, x, name):
     with pytest.warns(RuntimeWarning, match="1 of 2 samples"):
-        batch = KDEBatch([x, x * scale], "mlcv")
+        batch = KDEBatch([x, x * scale], name)
     assert list(batch.status) == ["ok", "out of bounds"]
-    assert batch.bandwidth[0] == pytest.approx(KDE(x, "mlcv").bandwidth)
+    assert batch.bandwidth[0] == pytest.approx(KDE(x, name).bandwidth)
 
 
 @pytest.mark.parametrize("name", ["lscv", "mlcv"])

@@ -65,7 +65,7 @@ def test_sketch_files(d, n, tmp_path):
         sketch = Sketch.load(path)
         assert sketch.nbytes < sketch.max_bytes <= 2**34
         for one in (sketch, Sketch(sketch.d, 8000).merge(sketch).update(x[:, : sketch.d])):
-            assert (one.kde(2.0).pdf(x[:3, : one.d]) >= 0).all()
+            assert (one.kde(3.0).pdf(x[:3, : one.d]) >= 0).all()
 
     signed = (body + struct.pack("<I", zlib.crc32(body)) for body in bodies)
     assert 50 < outcomes(path, signed, use) < 400

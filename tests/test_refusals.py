@@ -123,6 +123,15 @@ def test_no_spread(fit, selector, x, weights, cause, status):
         fit(x, selector, weights=weights)
 
 
+@cases("name", ["scott", "silverman", "sheather_jones", "isj", "lscv", "mlcv"])
+@cases("x", [VALUES / 9, np.tile([-1.0, 1], 1500), np.linspace(-1, 1, 40_000)])
+@cases("scale", [1e-320, 1e-305, 1e305, 1.79e308])
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+def test_selectors_refuse_a_bandwidth_past_the_limits(scale, x, name):
+    with refused("between 1e-300 and 1e300"):
+        getattr(parzen.bandwidth, name)(x * scale)
+
+
 @only(*BATCHES)
 @NO_SPREAD
 @cases("selector", ["scott", "sj", "mlcv", "amortized", "amortized-local", FUNCTIONS["scott"]])

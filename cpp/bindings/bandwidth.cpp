@@ -2,6 +2,7 @@
 #include "parzen/bandwidth/moments.hpp"
 #include "parzen/bandwidth/observations.hpp"
 #include "parzen/bandwidth/unroll.hpp"
+#include "parzen/estimate/estimate.hpp"
 
 namespace parzen::bindings {
 
@@ -9,6 +10,7 @@ void bind_bandwidth(py::module_& module) {
   module.def(
       "deviations", [](const OwnedSample& of) { return moments(of.sample).deviation; }, Released());
   module.def("scott_factor", scott_factor);
+  module.def("check_bandwidth", check_bandwidth);
   module.def("covariance_root", [](const OwnedSample& of, double factor) -> std::optional<Packed> {
     auto root = without_gil([&] { return covariance_root(moments(of.sample)); });
     if (!root) return std::nullopt;

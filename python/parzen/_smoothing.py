@@ -70,7 +70,8 @@ def _root_and_factors(selected: Data, sample: Sample) -> tuple[Floats, Floats | 
     if len(each) != rows:
         raise ValueError(f"a selector must give one bandwidth or {rows}, not {len(each)}")
     _check_positive(each, "bandwidths", sample)
-    typical = math.exp(np.average(np.log(each), weights=sample.mass))
+    logs = np.log(each)
+    typical = math.exp(min(np.average(logs, weights=sample.mass), logs.max()))
     return root_of(typical, 1), each / typical
 
 

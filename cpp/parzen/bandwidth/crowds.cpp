@@ -48,7 +48,7 @@ void Crowds::add(Interval stretch, double step) {
       std::floor(std::min((stretch.low - last.low) * per_cell_, kLongestGap) / kGroup) * kGroup;
   const double low = gap < 0x1p40 ? last.low + gap * step : stretch.low;
   if (gap < double(taken)) return;
-  const auto size = size_t(std::max((stretch.high - low) * per_cell_, 0.0)) + 1;
+  const auto size = size_t(std::clamp(stretch.high - low, 0.0, kLargest) * per_cell_) + 1;
   crowds_.push_back({low, last.first + std::int64_t(gap), round_up(size, kGroup), last.at + taken});
 }
 

@@ -70,7 +70,10 @@ double PairSums::finest_detail(const Sample& sample, double unit, double usual,
   return std::ldexp(usual, -halvings);
 }
 
-SplineLine PairSums::scan() const { return {sample_, std::max(kSmallestNormal, finest_step())}; }
+// A step that is subnormal or has overflowed gives no sums, so any lattice will do.
+SplineLine PairSums::scan() const {
+  return {sample_, std::isnormal(finest_step()) ? finest_step() : kSmallestNormal};
+}
 
 // Room for narrower widths spares passes over the rows, until the cells cost more than those.
 void PairSums::reach_down_to(double width) {
@@ -94,7 +97,7 @@ const SplineLine& PairSums::line(size_t index) {
 double PairSums::operator()(size_t order, double width, double slack) {
   if (!(width > 1e-100 && width < 1e100)) return kNaN;
   if (width * slack < finest_) reach_down_to(width);
-  if (!(finest_step() >= kSmallestNormal)) return kNaN;
+  if (!std::isnormal(finest_step())) return kNaN;
   const auto index = size_t(std::ilogb(width * slack / finest_));
   const SplineLine& lattice = line(index);
   const double per_cell = std::ldexp(finest_ / least_cells_, int(index)) / width;

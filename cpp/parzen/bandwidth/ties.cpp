@@ -80,8 +80,8 @@ void cut_atoms(Ties& ties) {
 }
 
 double nearest_gap(const Ties& ties, size_t j) {
-  return std::min(j ? ties[j].value - ties[j - 1].value : kInfinity,
-                  j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity);
+  return std::min({j ? ties[j].value - ties[j - 1].value : kInfinity,
+                   j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity, kLargest});
 }
 
 // The median distance to the next value, over the observations with at least so many copies.
@@ -149,8 +149,9 @@ Untied spread_out(const Ties& ties, double step) {
     const Tie& tie = ties[j];
     const double count = std::min(std::floor(tie.count), kMostPieces), width = nearest_gap(ties, j);
     for (double k = 0; k < count; ++k) {
-      pieces.push_back({tie.value + (count > 1 ? width * ((k + 0.5) / count - 0.5) : 0),
-                        tie.count / count, tie.weight / count, tie.square / count});
+      pieces.push_back(
+          {std::clamp(tie.value + width * ((k + 0.5) / count - 0.5), -kLargest, kLargest),
+           tie.count / count, tie.weight / count, tie.square / count});
     }
     variance +=
         tie.square * std::pow(std::min(width / step, 1.0), 2) * (1 - 1 / (count * count)) / 6;

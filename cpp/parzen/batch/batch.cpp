@@ -27,6 +27,7 @@ void Groups::for_each(double nanoseconds, const std::function<void(size_t)>& bod
 void select_each(const Groups& groups, const double* sizes,
                  const std::function<void(size_t, const Sample&, const double*, double)>& choose) {
   groups.for_each(3000, [&](size_t g) {
+    if (std::isnan(sizes[g])) return;
     Sample sample = groups.sample(g);
     std::vector<double> unrolled;
     if (groups.axis.boundary == Boundary::kPeriodic) {

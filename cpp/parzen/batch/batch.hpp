@@ -27,7 +27,7 @@ struct Groups {
 };
 
 // Calls choose(group, sample, counts, effective size) on each sample that has spread, as selectors
-// see it.
+// see it. A size of NaN skips its group.
 void select_each(const Groups& groups, const double* sizes,
                  const std::function<void(size_t, const Sample&, const double*, double)>& choose);
 

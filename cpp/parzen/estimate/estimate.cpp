@@ -66,9 +66,7 @@ Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {
 
   long double log_determinant = 0, product = 1;
   for (size_t j = 0; j < root.dim; ++j) {
-    if (!(root(j, j) > 1e-300 && root(j, j) < 1e300)) {
-      throw std::invalid_argument("the bandwidth must be between 1e-300 and 1e300");
-    }
+    check_bandwidth(root(j, j));
     product *= root(j, j);
     if (j + 1 == root.dim || product < 1e-7 || product > 1e7)
       log_determinant -= std::log(std::exchange(product, 1));
@@ -94,6 +92,11 @@ Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {
     }
   }
   return mixture;
+}
+
+void check_bandwidth(double h) {
+  if (!(h > 1e-300 && h < 1e300))
+    throw std::invalid_argument("the bandwidth must be between 1e-300 and 1e300; rescale the data");
 }
 
 Estimate::Estimate(const Sample& sample, Settings settings)

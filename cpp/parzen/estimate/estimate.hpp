@@ -21,6 +21,9 @@ struct Settings {
   Route route = Route::kAuto;
 };
 
+// Throws std::invalid_argument for a scale too near float64's limits to work with.
+void check_bandwidth(double h);
+
 // Thread-safe. The sample must outlive it. Bad settings throw std::invalid_argument.
 class Estimate {
  public:

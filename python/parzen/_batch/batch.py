@@ -163,10 +163,11 @@ class KDEBatch:
         if isinstance(bandwidth, str):
             choose("bandwidth selector", bandwidth, SELECTOR_NAMES)
         rows.condemn(kept.sizes < 1 + LEAST_EXCESS_SIZE, TOO_FEW)
-        groups, sizes, notes = kept.groups, np.maximum(kept.sizes, 1 + LEAST_EXCESS_SIZE), []
+        groups, notes = kept.groups, []
         rows.condemn(
             groups.total(kept.values, np.minimum) == groups.total(kept.values, np.maximum), CONSTANT
         )
+        sizes = np.where(rows.status == OK, kept.sizes, np.nan)
         if callable(bandwidth):
             self._bandwidth = np.full(len(self), np.nan)
         elif bandwidth == "amortized":
@@ -193,7 +194,12 @@ class KDEBatch:
         """For a function; and for samples larger than a network was trained on."""
         starts = self._kept.groups.starts
         for index in np.flatnonzero((self._rows.status == OK) & np.isnan(self._bandwidth)).tolist():
-            density = self._single(index, selector)._density
+            try:
+                density = self._single(index, selector)._density
+            except ValueError:
+                if callable(selector):
+                    raise
+                continue  # past a limit, as the NaN will show
             self._bandwidth[index] = density.root[0, 0]
             if density.factors is not None:
                 self._factors = np.ones(starts[-1]) if self._factors is None else self._factors

@@ -27,7 +27,10 @@ def select(
     if bounds is not None or boundary is not None:
         axes = Bounds.checked(sample, bounds, boundary)
         sample = axes.unrolled(axes.working_sample(sample))
-    return bandwidth_of(rule(sample))
+    bandwidth = bandwidth_of(rule(sample))
+    if sample.d == 1:
+        _core.check_bandwidth(bandwidth)
+    return bandwidth
 
 
 def _no_spread(sample: Sample) -> str:
