@@ -53,7 +53,8 @@ void Batch::for_each(size_t queries,
                       {},
                       local_factors ? local_factors + groups.starts[g] : nullptr,
                       {groups.axis},
-                      rtol};
+                      rtol,
+                      Route::kAutoOnce};
     settings.root(0, 0) = bandwidths[g];
     std::optional<Estimate> estimate;
     try {

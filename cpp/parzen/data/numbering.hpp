@@ -40,7 +40,9 @@ class Numbering {
     return entries_[at].number;
   }
   // The same for many keys, with the table kept in registers while they are found at once.
-  PARZEN_INLINE void number_all(const Key* keys, size_t count, RowIndex* numbers) {
+  template <class OnNew>
+  PARZEN_INLINE void number_all(const Key* keys, size_t count, RowIndex* numbers,
+                                const OnNew& on_new) {
     for (size_t i = 0; i < count;) {
       const Entry* entries = entries_.data();
       for (const int shift = shift_; i < count; ++i) {
@@ -48,7 +50,7 @@ class Numbering {
         if (!same(entry.key, keys[i])) break;
         numbers[i] = entry.number;
       }
-      if (i < count) numbers[i] = (*this)(keys[i], [] {}), ++i;
+      if (i < count) numbers[i] = (*this)(keys[i], [&] { on_new(i); }), ++i;
     }
   }
   const std::vector<Key>& keys() const { return keys_; }

@@ -33,16 +33,19 @@ PARZEN_INLINE Vec normal_cdf(Vec u) {
   return xsimd::select(u < Vec(0.0), tail, 1.0 - tail);
 }
 
-// The u >= 0 with P(Z > u) = p, for 0 < p <= 1/2.
-PARZEN_INLINE Vec normal_tail_inverse(Vec p) {
-  // Abramowitz and Stegun 26.2.23 is within 4.5e-4.
+// Within 4.5e-4 of `normal_tail_inverse`: Abramowitz and Stegun 26.2.23.
+PARZEN_INLINE Vec rough_tail_inverse(Vec log_p) {
   static constexpr double kTop[] = {2.515517, 0.802853, 0.010328};
   static constexpr double kBottom[] = {1.0, 1.432788, 0.189269, 0.001308};
-  const Vec t = xsimd::sqrt(-2.0 * xsimd::log(p));
-  const Vec u = xsimd::max(t - polynomial(t, kTop) / polynomial(t, kBottom), Vec(0.0));
+  const Vec t = xsimd::sqrt(-2.0 * log_p);
+  return xsimd::max(t - polynomial(t, kTop) / polynomial(t, kBottom), Vec(0.0));
+}
+
+// `normal_tail_inverse`, from the rough one and its `scaled_normal_tail`.
+PARZEN_INLINE Vec refined_tail_inverse(Vec p, Vec u, Vec scaled_tail) {
   // The inverse's Taylor series in e = (P(Z > u) - p) / density(u); u e is below 0.02.
   const Vec s = u * u;
-  const Vec e = (scaled_normal_tail(u) - p * 0x1p200 * exp2<-200>(s * (kLog2E / 2))) * kSqrt2Pi;
+  const Vec e = (scaled_tail - p * 0x1p200 * exp2<-200>(s * (kLog2E / 2))) * kSqrt2Pi;
   const Vec terms[] = {Vec(1.0),
                        u * (1.0 / 2),
                        polynomial(s, {1.0 / 6, 2.0 / 6}),
@@ -52,6 +55,23 @@ PARZEN_INLINE Vec normal_tail_inverse(Vec p) {
   Vec step(0.0);
   for (size_t k = 6; k-- > 0;) step = (step + terms[k]) * e;
   return u + step;
+}
+
+// Replaces each 0 < p <= 1/2 by the u >= 0 with P(Z > u) = p. Each step is a long chain, so the
+// vectors take it together.
+template <size_t N>
+PARZEN_INLINE void normal_tail_inverse_each(Vec (&p)[N], size_t count) {
+  Vec u[N], tail[N];
+  for (size_t i = 0; i < count; ++i) u[i] = xsimd::log(p[i]);
+  for (size_t i = 0; i < count; ++i) u[i] = rough_tail_inverse(u[i]);
+  for (size_t i = 0; i < count; ++i) tail[i] = scaled_normal_tail(u[i]);
+  for (size_t i = 0; i < count; ++i) p[i] = refined_tail_inverse(p[i], u[i], tail[i]);
+}
+
+PARZEN_INLINE Vec normal_tail_inverse(Vec p) {
+  Vec one[] = {p};
+  normal_tail_inverse_each(one, 1);
+  return one[0];
 }
 
 }  // namespace parzen

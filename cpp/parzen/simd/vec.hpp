@@ -108,18 +108,34 @@ PARZEN_INLINE void for_each_set_bit(std::uint64_t bits, size_t count, const Use&
   for (; bits; bits &= bits - 1) use(lowest_set_bit(bits));
 }
 
+namespace detail {
+// For each mask of four lanes, the 32-bit halves of those that are set.
+inline constexpr auto kChosenHalves = [] {
+  std::array<std::array<std::uint32_t, 8>, 16> halves{};
+  for (size_t mask = 0; mask < halves.size(); ++mask) {
+    for (std::uint32_t half = 0, count = 0; half < 8; ++half) {
+      if (mask >> half / 2 & 1) halves[mask][count++] = half;
+    }
+  }
+  return halves;
+}();
+}  // namespace detail
+
 // Writes the chosen lanes side by side, and perhaps kLanes values in all. Returns how many.
 PARZEN_INLINE size_t store_chosen(double* to, Vec value, Mask chosen) {
-  if constexpr (kLanes == 8) {
-    store(to, xsimd::compress(value, chosen));
-    return std::bitset<kLanes>(chosen.mask()).count();
-  } else {  // where xsimd has no instruction for it
-    const auto lanes = lanes_of(value);
-    const auto bits = chosen.mask();
-    size_t count = 0;
-    for (size_t k = 0; k < kLanes; ++k) to[count] = lanes[k], count += bits >> k & 1;
-    return count;
-  }
+  const auto bits = chosen.mask();
+#if XSIMD_WITH_AVX512F
+  store(to, xsimd::compress(value, chosen));
+#elif XSIMD_WITH_AVX2  // xsimd's own takes a lane at a time
+  const __m256i order =
+      xsimd::batch<std::uint32_t>::load_unaligned(detail::kChosenHalves[bits].data());
+  store(to, _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(value), order)));
+#else
+  const auto lanes = lanes_of(value);
+  for (size_t k = 0; k < kLanes; to += bits >> k++ & 1) *to = lanes[k];
+#endif
+  // Two lanes may come without an instruction that counts bits.
+  return kLanes == 2 ? bits - bits / 2 : std::bitset<kLanes>(bits).count();
 }
 
 // c[0] + c[1] x + c[2] x^2 + ...

@@ -7,12 +7,14 @@ namespace parzen {
 namespace {
 
 template <size_t Dim>
-using Numbers = Numbering<std::conditional_t<Dim == 1, std::int64_t, KeyTriple>>;
+using Key = std::conditional_t<Dim == 1, std::int64_t, KeyTriple>;
+template <size_t Dim>
+using Numbers = Numbering<Key<Dim>>;
 
 template <size_t Dim>
-PARZEN_INLINE auto key(const Chunk& chunk, size_t row) {
+PARZEN_INLINE Key<Dim> key(const Table& points, size_t row) {
   KeyTriple bits{};
-  for (size_t j = 0; j < Dim; ++j) bits[j] = key_of(chunk.sample.points(row, j));
+  for (size_t j = 0; j < Dim; ++j) bits[j] = key_of(points(row, j));
   if constexpr (Dim == 1) {
     return bits[0];
   } else {
@@ -73,7 +75,7 @@ template <size_t Dim>
 bool seems_distinct(const Chunk& chunk) {
   const size_t n = chunk.sample.size(), step = 1 + n / 1024;
   Numbers<Dim> numbers(n / step + 1);
-  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk, row), [] {});
+  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk.sample.points, row), [] {});
   return numbers.keys().size() == ceil_div(n, step);
 }
 
@@ -83,21 +85,26 @@ Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
   Numbers<Dim> numbers;
   Cells<Dim> cells;
   std::vector<RowIndex> copies;  // of plain rows
-  for (size_t at = 0; at < rows.count && cells.size() <= most; at += 1 << 12) {
-    for (size_t i = at, stop = std::min(rows.count, at + (1 << 12)); i < stop; ++i) {
-      const size_t row = rows[i];
-      const RowIndex number = numbers(key<Dim>(chunk, row), [&] {
-        chunk.put(row, cells.emplace_back());
-        cells.back().count = cells.back().weight = 0;
-        copies.push_back(0);
-      });
-      if (chunk.is_plain()) {
-        ++copies[number];
-      } else {
-        cells[number].count += chunk.count(row), cells[number].weight += chunk.sample.weight(row);
+  const Table points = chunk.sample.points;
+  for (size_t at = 0; at < rows.count && cells.size() <= most; at += kBlock) {
+    const Rows block = rows.slice(at, kBlock);
+    Key<Dim> keys[kBlock];
+    RowIndex found[kBlock];
+    for (size_t i = 0; i < block.count; ++i) keys[i] = key<Dim>(points, block[i]);
+    numbers.number_all(keys, block.count, found, [&](size_t i) {
+      chunk.put(block[i], cells.emplace_back());
+      cells.back().count = cells.back().weight = 0;
+      copies.push_back(0);
+    });
+    if (chunk.is_plain()) {
+      for (size_t i = 0; i < block.count; ++i) ++copies[found[i]];
+    } else {
+      for (size_t i = 0; i < block.count; ++i) {
+        cells[found[i]].count += chunk.count(block[i]);
+        cells[found[i]].weight += chunk.sample.weight(block[i]);
       }
     }
-    checkpoint();
+    if (at % (1 << 12) == 0) checkpoint();
   }
   for (size_t i = 0; i < cells.size(); ++i) {
     cells[i].count += copies[i];

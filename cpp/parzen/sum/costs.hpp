@@ -33,10 +33,11 @@ constexpr size_t kManyQueries = 1000;
 // Moving one point down one level of a tree: a fixed part, and a part per axis.
 constexpr double kSplit = 0.75, kSplitPerAxis = 0.3;
 // A pair in a leaf, relative to a direct one: for packets, and for single queries.
-constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 3, kScatteredOverhead = 1.6;
+constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 3;
 // Scattered queries each fetch their own sources, which past this many coordinates are out of
-// cache.
-constexpr double kUncachedOverhead = 1.5, kCachedCoordinates = 2e6;
+// cache. Narrower vectors wait no longer for them.
+constexpr double kScatteredOverhead = 1 + 0.6 / kNarrowness;
+constexpr double kUncachedOverhead = 1 + 0.5 / kNarrowness, kCachedCoordinates = 2e6;
 // Finding a query's first leaf: in a packet, and alone.
 constexpr double kDescent = 25, kSingleDescent = 1200;
 // How far a box reaches past the ball that holds as many points, per axis.

@@ -29,7 +29,8 @@ struct Mixture {
   Matrix correlations(const std::vector<size_t>& axes) const;
 };
 
-enum class Route { kAuto, kDirect, kTree, kExpansion };
+// kAutoOnce is kAuto for an estimate that is dropped after one use.
+enum class Route { kAuto, kDirect, kTree, kExpansion, kAutoOnce };
 
 enum class Quantity { kDensity, kLogDensity, kGradient };
 

@@ -167,9 +167,9 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
 
 Route Plan::choose(const Workload& work) const {
   if (forced_ == Route::kExpansion) return work.may_expand && layout() ? forced_ : Route::kTree;
-  if (forced_ != Route::kAuto) return forced_;
+  if (forced_ != Route::kAuto && forced_ != Route::kAutoOnce) return forced_;
   const double m = double(work.rows.count);
-  const bool with_build = work.rows.count >= costs::kManyQueries;
+  const bool with_build = forced_ == Route::kAutoOnce || work.rows.count >= costs::kManyQueries;
   const double per_query = double(mixture_.sample.size()) * work.pair_cost, direct = m * per_query;
   const bool is_small = with_build
                             ? direct < costs::kNotWorthPlanning
