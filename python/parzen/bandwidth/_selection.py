@@ -28,7 +28,7 @@ def select(
         axes = Bounds.checked(sample, bounds, boundary)
         sample = axes.unrolled(axes.working_sample(sample))
     bandwidth = bandwidth_of(rule(sample))
-    if sample.d == 1:
+    if isinstance(bandwidth, float):
         _core.check_bandwidth(bandwidth)
     return bandwidth
 
