@@ -40,24 +40,27 @@ void to_line(const Table& x, Interval bounds, bool log_slope, double* y, double*
     if (is_probit) normal_tail_inverse_each(depths, vectors);
     for (size_t i = 0; i < block.count; i += kLanes) {
       const Vec value = load(values + i), u = depths[i / kLanes];
-      const Vec log_depth = is_probit ? u : xsimd::log(u);
-      const Vec mapped = is_probit ? xsimd::select(value - bounds.low < bounds.high - value, -u, u)
-                         : std::isfinite(bounds.low) ? log_depth
-                                                     : -log_depth;
+      Vec mapped, steepness(0.0);
+      if (is_probit) {
+        mapped = xsimd::select(value - bounds.low < bounds.high - value, -u, u);
+        if (slope) {
+          steepness = log_slope ? u * u * 0.5 - log_length
+                                : exp2<-100>(u * u * (kLog2E / 2)) * (kSqrt2Pi / length) * 0x1p100;
+        }
+      } else {
+        const Vec log_depth = xsimd::log(u);
+        mapped = std::isfinite(bounds.low) ? log_depth : -log_depth;
+        if (slope) steepness = log_slope ? -log_depth : 1.0 / u;
+      }
+      const Mask inside = is_inside(value);
       const Vec outside =
           xsimd::select(value <= Vec(bounds.low), Vec(-kInfinity),
                         xsimd::select(value >= Vec(bounds.high), Vec(kInfinity), value));
-      store_some(y + block[i], block.count - i, xsimd::select(is_inside(value), mapped, outside));
-      if (!slope) continue;
-      Vec steepness;
-      if (is_probit) {
-        steepness = log_slope ? u * u * 0.5 - log_length
-                              : exp2<-100>(u * u * (kLog2E / 2)) * (kSqrt2Pi / length) * 0x1p100;
-      } else {
-        steepness = log_slope ? -log_depth : 1.0 / u;
-      }
-      store_some(slope + block[i], block.count - i,
-                 xsimd::select(is_inside(value), steepness, Vec(log_slope ? 0 : 1)));
+      const size_t left = block.count - i;
+      store_some(y + block[i], left, xsimd::select(inside, mapped, outside));
+      if (slope)
+        store_some(slope + block[i], left,
+                   xsimd::select(inside, steepness, Vec(log_slope ? 0 : 1)));
     }
   });
 }
