@@ -297,6 +297,52 @@ def test_crowded_samples_with_random_options(seed):
     assert_probes_within(grid, Brute(x, **options), 1e-6)
 
 
+@pytest.mark.parametrize("seed", range(80))
+def test_cells_stamped_by_their_moments(seed):
+    """Many copies of a few rows, some on the cells' corners and sides, so that no error cancels."""
+    rng = np.random.default_rng([7, seed])
+    d, rows = 2 + seed % 5 // 4, int(rng.choice([1, 5, 200]))
+    kernel = "exponential" if seed % 2 else rng.choice([k for k in KERNELS[2:] if k != "box"])
+    size, h = rng.integers(9, (50, 14)[d - 2], d), 10 ** rng.uniform(-1.6, -0.7) * (d - 1)
+    h /= 3 if kernel == "exponential" else 1
+    spots, weights = rng.random((rows, d)), 10 ** rng.uniform(-3, 0, rows)
+    spots[::2] = np.round(spots[::2] * 2 * (size - 1)) / (2 * (size - 1))
+    bandwidth = h * h * correlated(d, rng) if seed % 3 else h * rng.uniform(0.4, 2, d)
+    options = {"bandwidth": bandwidth, "kernel": kernel}
+    if d == 2 and seed % 7 < 2:
+        options |= {"bounds": [(0, 1)] * 2, "boundary": [("reflect", "periodic")[seed % 7]] * 2}
+    copies, tol = 40_000 // rows, 10 ** rng.uniform(-5.5, -2)
+    kde = KDE(spots.repeat(copies, axis=0), weights=weights.repeat(copies), **options)
+    grid = kde.grid(size, limits=(0, 1), tol=tol)
+    assert_within(grid, KDE(spots, weights=weights, **options).pdf(nodes_of(grid)), tol)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "epanechnikov", "tricube"])
+@pytest.mark.parametrize("shape", ["normal", "uniform", "clustered", "cauchy"])
+@pytest.mark.parametrize(("d", "size"), [(2, 60), (2, 200), (3, 20)])
+def test_large_samples_beyond_1d(d, size, shape, kernel):
+    x, h = make(shape, 30_001, d), 0.1 if kernel == "exponential" else 0.4
+    grid = KDE(x, h, kernel=kernel).grid(size, limits=(-3, 4))
+    assert_probes_within(grid, Brute(x, h, kernel), 1e-4)
+
+
+@pytest.mark.parametrize("order", [np.asarray, np.sort])
+def test_more_rows_than_are_sorted_into_cells_at_a_time(order):
+    spots, rng = make("normal", 500, 2), np.random.default_rng(0)
+    rows, weights = order(rng.integers(500, size=1_100_000)), rng.random(1_100_000)
+    grid = KDE(spots[rows], 0.1, kernel="exponential", weights=weights).grid(50, limits=(-2, 2))
+    brute = Brute(spots, 0.1, "exponential", weights=np.bincount(rows, weights))
+    assert_within(grid, brute.pdf(nodes_of(grid)), 1e-4)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-140, 0), (1e140, 0), (1, 1e9), (1, 2.0**46)])
+def test_cells_in_any_units_and_at_rounded_nodes(scale, offset):
+    x = make("normal", 30_000, 2) * scale + offset
+    kde = KDE(x, 0.15 * scale, kernel="exponential", weights=np.geomspace(1e-60, 1, len(x)))
+    grid = kde.grid(40, limits=(offset - 3 * scale, offset + 3 * scale))
+    assert_within(grid, kde.pdf(nodes_of(grid)), 1e-4)
+
+
 @pytest.mark.parametrize("norm", [2, 1, np.inf])
 @pytest.mark.parametrize("offset", [0, 2.0**40])
 def test_a_crowded_box_counts_ties_with_its_edge(offset, norm):

@@ -33,6 +33,7 @@ def test_a_grid_of_borrowed_data_needs_no_memory_that_grows_with_n(d):
         before = megabytes("VmHWM")
         KDE(x, 0.2, copy=False).grid()
         KDE(x, 0.2, copy=False).grid(limits=(0, 1))
+        KDE(x, 0.2, kernel="exponential", copy=False).grid(64)
         print(megabytes("VmHWM") - before)
     """
     assert float(run(script)) < 16 * d  # a tenth of the data

@@ -6,50 +6,104 @@
 namespace parzen {
 namespace {
 
+// Of the job's accuracy: for the cusp's series and cut-off, and for stamping it by cells.
+constexpr double kCuspShare = 0.25, kCellsShare = 0.25;
+
 class BlendedConvolution final : public GridFiller {
  public:
-  explicit BlendedConvolution(const GridJob& job) : smooth_job_(job), cusp_job_(job) {
-    const double cusp_share = 0.25 * job.accuracy;
-    smooth_job_.accuracy -= cusp_share;
-    std::vector<std::pair<double, double>> choices;  // cost and width
-    double least = kInfinity;
-    for (Blend blend{2}; blend.width > 1e-3; blend.width /= 1.15) {
-      cusp_job_.reach = blend.cusp_radius(cusp_share);
-      const double smooth = smooth_part_convolution(smooth_job_, blend)->cost();
-      if (smooth >= least) break;  // narrower ones cost more still
-      choices.emplace_back(smooth + stamping(cusp_job_)->cost(), blend.width);
-      least = std::min(least, choices.back().first);
-    }
-    std::sort(choices.begin(), choices.end());
-    for (const auto& [cost, width] : choices) {
-      blend_ = {width};
-      cusp_job_.reach = blend_.cusp_radius(cusp_share);
-      if (cusp_.emplace(blend_, cusp_job_.reach, cusp_share).error() > cusp_share) continue;
-      cost_ = cost;
-      break;
+  explicit BlendedConvolution(const GridJob& job)
+      : smooth_job_(job), cusp_job_(job), cusp_share_(kCuspShare * job.accuracy) {
+    smooth_job_.accuracy -= cusp_share_;
+  }
+
+  void stamp_by_points() {
+    for (const auto& [cost, width] : choices([&] { return stamping(cusp_job_)->cost(); })) {
+      const std::optional<Cusp> cusp = cusp_of({width}, 0);
+      if (cusp) return use({width}, stamping(cusp_job_, cusp));
     }
   }
 
-  double cost() const override { return cost_; }
+  void stamp_by_cells(double limit) {
+    smooth_job_.accuracy -= cusp_job_.accuracy *= kCellsShare;
+    const Mixture& mixture = cusp_job_.mixture;
+    double diameter = 0;  // of a cell, at most
+    for (size_t k = 0; k < mixture.dim(); ++k) {
+      double squares = 0;
+      for (size_t j = 0; j < mixture.dim(); ++j)
+        squares += std::pow(mixture.whitening(j, k) * cusp_job_.node_spacing(k), 2);
+      diameter += std::sqrt(squares);
+    }
+    if (!(diameter < 2)) return;  // the whole kernel then spans few cells
+    const double n = double(mixture.sample.size());
+    const double cells = std::min(n, double(cusp_job_.nodes())) / 2;
+    const auto ranked = choices([&] {
+      const Footprint each = footprint(cusp_job_);
+      return costs::kCuspByCellsPoint * n +
+             costs::kCuspByCellsNode * cells * each.rows * each.length;
+    });
+    if (ranked.empty() || ranked[0].first * costs::kDoubtOfGuess > limit) return;
+    const Blend blend{ranked[0].second};
+    if (const std::optional<Cusp> cusp = cusp_of(blend, diameter))
+      use(blend, cell_stamping(cusp_job_, cusp, limit));
+  }
+
+  double cost() const override { return stamps_ ? stamps_->cost() + smooth_->cost() : kInfinity; }
 
   double fill(double* out) const override {
-    double error = cusp_stamping(cusp_job_, *cusp_)->fill(out);
-    error += smooth_part_convolution(smooth_job_, blend_)->fill(out);
-    const double share = cusp_->error() / (1 - cusp_->error());
-    return error + share * (largest_of(out, smooth_job_.nodes()) + error);
+    double error = stamps_->fill(out);
+    error += smooth_->fill(out);
+    return error + cusp_share_ / (1 - cusp_share_) * (largest_of(out, smooth_job_.nodes()) + error);
   }
 
  private:
+  // Leaves some of the cusp's share for rounding.
+  void set_reach(Blend blend) { cusp_job_.reach = blend.cusp_radius(0.8 * cusp_share_); }
+
+  // Costs and widths, cheapest first.
+  template <class CuspCost>
+  std::vector<std::pair<double, double>> choices(const CuspCost& cusp_cost) {
+    std::vector<std::pair<double, double>> found;
+    double least = kInfinity;
+    for (Blend blend{2}; blend.width > 1e-3; blend = {blend.width / 1.15}) {
+      set_reach(blend);
+      const double smooth = smooth_part_convolution(smooth_job_, blend)->cost();
+      if (smooth >= least) break;  // narrower ones cost more still
+      found.emplace_back(smooth + cusp_cost(), blend.width);
+      least = std::min(least, found.back().first);
+    }
+    std::sort(found.begin(), found.end());
+    return found;
+  }
+
+  // Sets the reach. The cusp holds `margin` past it, or there is none.
+  std::optional<Cusp> cusp_of(Blend blend, double margin) {
+    set_reach(blend);
+    const Cusp cusp(blend, cusp_job_.reach + margin, cusp_share_);
+    return cusp.error() <= cusp_share_ ? std::optional(cusp) : std::nullopt;
+  }
+
+  void use(Blend blend, std::unique_ptr<GridFiller> stamps) {
+    smooth_ = smooth_part_convolution(smooth_job_, blend);
+    stamps_ = std::move(stamps);
+  }
+
   GridJob smooth_job_, cusp_job_;
-  Blend blend_;
-  std::optional<Cusp> cusp_;
-  double cost_ = kInfinity;
+  const double cusp_share_;
+  std::unique_ptr<GridFiller> smooth_, stamps_;
 };
 
 }  // namespace
 
 std::unique_ptr<GridFiller> blended_convolution(const GridJob& job) {
-  return std::make_unique<BlendedConvolution>(job);
+  auto filler = std::make_unique<BlendedConvolution>(job);
+  filler->stamp_by_points();
+  return filler;
+}
+
+std::unique_ptr<GridFiller> blended_by_cells(const GridJob& job, double limit) {
+  auto filler = std::make_unique<BlendedConvolution>(job);
+  filler->stamp_by_cells(limit);
+  return filler;
 }
 
 }  // namespace parzen

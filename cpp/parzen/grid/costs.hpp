@@ -34,7 +34,7 @@ constexpr double kStampPoint = 6, kStampRow = 0.3;
 constexpr double kStampNode[] = {1.5, 0.6};
 // And more for the exponential kernel or its cusp, which wait for a square root.
 inline double stamp_node(const Mixture& mixture, double pairs) {
-  return pair(mixture) * pairs * (mixture.kernel.profile == Profile::kExponential ? 2.5 : 1);
+  return pair(mixture) * pairs * (mixture.kernel.profile == Profile::kExponential ? 1.8 : 1);
 }
 
 // Stamping in groups: sorting a point, per column; listing a node of the grid; a point and a node,
@@ -43,6 +43,21 @@ constexpr double kGroupPoint = 6, kGroupGridNode = 4, kGroupPair = 0.55;
 constexpr double kGroupHalving = 150, kGroupNode = 1.5;
 // About how many points the last groups have, and their greatest half width in reaches.
 constexpr double kGroupSize = 60, kWidestGroup = 1.5;
+
+// Stamping by cells: any call; a point, in each of the sort's two passes and then per axis; fitting
+// one node's series, in 2-D and 3-D; a cell; and one term of a vector of series.
+constexpr double kCellSetup = 2e4, kCellSort = 1.2, kCellPoint = 0.6 * kNarrowness;
+constexpr double kCellFit[] = {80 * kNarrowness, 800 * kNarrowness}, kCellVisit = 30,
+                 kCellTerm = 0.2;
+// Adding such a vector to the nodes, in terms.
+constexpr double kCellAdding = 8;
+// A guess at it all for a cusp, before the points are sorted: a point, and a node of a cell's
+// stamp.
+constexpr double kCuspByCellsPoint = 6 * kNarrowness, kCuspByCellsNode = 0.35 * kNarrowness;
+// It must win by this much, since the other methods' planning is done.
+constexpr double kDoubtOfGuess = 1.5;
+// These bound the memory of the sort and of the fit.
+constexpr double kMostSortedCells = 1 << 24, kMostStencilNodes = 1 << 16;
 
 // Sweeping: each point, each term that it adds, and each node.
 constexpr double kSweepPoint = 0.2 * kNarrowness, kSweepTerm = 0.3, kSweepNode = 10;

@@ -1,5 +1,6 @@
 #include "parzen/grid/fft.hpp"
 
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -34,12 +35,21 @@ void for_lines(size_t groups, size_t lines, size_t length, const Transform& tran
   });
 }
 
+// As much of a lattice's padding is.
+template <class T>
+bool is_empty(const T* values, size_t count) {
+  const std::uint64_t zero = 0;
+  const auto* bytes = reinterpret_cast<const char*>(values);
+  return !std::memcmp(bytes, &zero, 8) && !std::memcmp(bytes, bytes + 8, count * sizeof(T) - 8);
+}
+
 void transform_leading_axes(Spectrum& spectrum, const Shape& shape, bool forward) {
-  for (size_t axis = 0; axis + 1 < shape.size(); ++axis) {
+  for (size_t axis = shape.size() - 1; axis-- > 0;) {
     const size_t groups = product(shape, 0, axis), length = shape[axis];
     const size_t lines = spectrum.size() / groups / length;
     for_lines(groups, lines, length, [&](size_t group, size_t first, size_t count) {
       Complex* at = &spectrum[group * length * lines + first];
+      if (count == lines && is_empty(at, length * lines)) return;
       pocketfft::c2c({length, count}, strides<Complex>(lines, 1), strides<Complex>(lines, 1), {0},
                      forward, at, at, 1.0);
     });
@@ -55,6 +65,8 @@ Spectrum forward_fft(const double* values, const Shape& shape) {
                half = length / 2 + 1;
   Spectrum spectrum(lines * half);
   for_lines(1, lines, length, [&](size_t, size_t first, size_t count) {
+    if (is_empty(values + first * length, count * length))
+      return void(std::fill_n(&spectrum[first * half], count * half, 0));
     pocketfft::r2c({count, length}, strides<double>(length, 1), strides<Complex>(half, 1), 1,
                    pocketfft::FORWARD, values + first * length, &spectrum[first * half], 1.0);
   });

@@ -9,7 +9,15 @@
 
 namespace parzen {
 
-using Spectrum = Buffer<std::complex<double>>;
+// Complex numbers would zero themselves, on one thread.
+struct SpectrumAllocator : BufferAllocator<std::complex<double>> {
+  template <class>
+  struct rebind {
+    using other = SpectrumAllocator;
+  };
+  void construct(std::complex<double>*) {}
+};
+using Spectrum = std::vector<std::complex<double>, SpectrumAllocator>;
 
 // The least size that is at least `size` and transforms quickly.
 size_t fast_fft_size(size_t size);

@@ -62,13 +62,13 @@ struct Split {
   Matrix rest;                             // R in units of them
   double height = 1;                       // sqrt(det H / det D)
 
-  Split(const Mixture& mixture, bool by_fft) : rest(mixture.dim()) {
+  Split(const Mixture& mixture, bool has_rest) : rest(mixture.dim()) {
     const size_t d = mixture.dim();
     std::vector<size_t> axes;
     for (size_t j = 0; j < d; ++j) axes.push_back(j);
     const Matrix correlation = mixture.correlations(axes);
     double share = 1;  // of diag(H) that goes to D: at most the least eigenvalue
-    if (by_fft) {
+    if (has_rest) {
       const auto fits = [&](double trial) {
         Matrix left = correlation;
         for (size_t j = 0; j < d; ++j) left(j, j) -= trial;
@@ -91,7 +91,7 @@ class GaussianConvolution final : public GridFiller {
       : job_(job),
         by_fft_(by_fft),
         blend_(blend),
-        split_(job.mixture, by_fft),
+        split_(job.mixture, by_fft && !(blend && job.mixture.shape.diagonal())),
         reach_(blend ? std::sqrt(2 * job.reach) : job.reach) {
     const double d = double(job.dim());
     // The envelope sums to 2^(d / 2) times a smooth density.
@@ -226,6 +226,7 @@ class GaussianConvolution final : public GridFiller {
     }
     const size_t lines = spectrum.size() / half, per_task = ceil_div(8192, half);
     parallel_for(ceil_div(lines, per_task), double(spectrum.size()), [&](size_t task) {
+      Buffer<double> factors(half + kLanes);
       for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task); ++line) {
         double k[kMaxGridDim], constant = 0, linear = 0, squares = 0;
         for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
@@ -241,13 +242,12 @@ class GaussianConvolution final : public GridFiller {
         for (size_t i = 0; i < half; i += kLanes) {
           const Vec along = (lane_numbers() + double(i)) * unit[last];
           const Vec form = polynomial(along, {constant, linear, split_.rest(last, last)});
-          Vec factor = exp2(form * (-kLog2E / 2)) * split_.height;
+          Vec factor(split_.height);
+          if (xsimd::any(form > Vec(kEpsilon))) factor *= exp2(form * (-kLog2E / 2));
           if (blend_) factor *= blend_->spectrum_ratio((form + squares + along * along) * 0.5, d);
-          const auto factors = lanes_of(factor);
-          for (size_t lane = 0; lane < std::min(kLanes, half - i); ++lane) {
-            spectrum[line * half + i + lane] *= factors[lane];
-          }
+          store(&factors[i], factor);
         }
+        for (size_t i = 0; i < half; ++i) spectrum[line * half + i] *= factors[i];
       }
     });
     inverse_fft(spectrum, shape, cells.data());

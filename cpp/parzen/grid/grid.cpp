@@ -33,6 +33,12 @@ bool blends(const Mixture& mixture) {
          mixture.kernel.euclidean() && !mixture.sharpness;
 }
 
+bool suits_cells(const Mixture& mixture) {
+  const Profile profile = mixture.kernel.profile;
+  return (mixture.dim() == 2 || mixture.dim() == 3) && mixture.kernel.euclidean() &&
+         profile != Profile::kGaussian && profile != Profile::kBox;
+}
+
 // Null if no method is cheaper than `limit`.
 std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, double limit) {
   std::unique_ptr<GridFiller> best;
@@ -62,6 +68,10 @@ std::unique_ptr<GridFiller> cheapest(const GridJob& job, GridMethod method, doub
   } else {
     if (method != GridMethod::kDirect) consider(sampled_convolution(job, true));
     if (method != GridMethod::kFft) consider(sampled_convolution(job, false));
+  }
+  if (method == GridMethod::kAuto && suits_cells(mixture)) {
+    consider(cell_stamping(job, std::nullopt, limit));
+    if (blends(mixture) && limit > 30 * costs::kConvolution) consider(blended_by_cells(job, limit));
   }
   return best;
 }

@@ -1,6 +1,7 @@
 #include "parzen/grid/groups.hpp"
 
 #include "parzen/grid/costs.hpp"
+#include "parzen/grid/kernel_values.hpp"
 #include "parzen/grid/power_sum.hpp"
 #include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"
@@ -281,6 +282,7 @@ void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kerne
     std::array<Vec, how_many> sums;
     sums.fill(Vec(0.0));
     for (size_t i = 0; i < points.count; ++i) {
+      Vec terms[how_many];
       for (size_t v = 0; v < how_many; ++v) {
         const auto offset = [&](size_t j) {
           const Vec z = load(nodes.high + j * nodes.stride + first + v * kLanes) -
@@ -289,8 +291,11 @@ void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kerne
         };
         auto partial = norm.start(offset(dim - 1));
         for (size_t j = 0; j + 1 < dim; ++j) partial = norm.fold(partial, offset(j));
-        sums[v] = xsimd::fma(kernel.value(norm.squared(partial)), Vec(points.weight[i]), sums[v]);
+        terms[v] = norm.squared(partial);
       }
+      values_each(kernel, terms);
+      for (size_t v = 0; v < how_many; ++v)
+        sums[v] = xsimd::fma(terms[v], Vec(points.weight[i]), sums[v]);
     }
     for (size_t v = 0; v < how_many; ++v) add_to_nodes(nodes, first + v * kLanes, sums[v]);
     count_work(points.count * how_many * kLanes);

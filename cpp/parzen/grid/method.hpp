@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "parzen/grid/blend.hpp"
 #include "parzen/grid/job.hpp"
@@ -26,11 +27,17 @@ std::unique_ptr<GridFiller> sampled_convolution(const GridJob& job, bool by_fft)
 std::unique_ptr<GridFiller> filtered_line(const GridJob& job);
 // With one bandwidth, on a 1-D axis that is not transformed: see sweeps.hpp.
 std::unique_ptr<GridFiller> sweeping(const GridJob& job);
-// Adds each point's kernel to the nodes within its reach, with no lattice and so no binning error.
-std::unique_ptr<GridFiller> stamping(const GridJob& job);
-// For the exponential kernel with norm 2 and one bandwidth: the sum of the two parts below.
+// Adds each point's kernel, or a cusp in its place, to the nodes within its reach, with no lattice
+// and so no binning error.
+std::unique_ptr<GridFiller> stamping(const GridJob& job, const std::optional<Cusp>& cusp = {});
+// The same for a continuous kernel with norm 2 and one bandwidth, in 2-D and 3-D: see
+// cell_stencil.hpp. Finding its cost is a good part of the work, so it gives up above `limit`.
+std::unique_ptr<GridFiller> cell_stamping(const GridJob& job, const std::optional<Cusp>& cusp,
+                                          double limit);
+// For the exponential kernel with norm 2 and one bandwidth: its smooth part, and its cusp by one or
+// the other stamping.
 std::unique_ptr<GridFiller> blended_convolution(const GridJob& job);
+std::unique_ptr<GridFiller> blended_by_cells(const GridJob& job, double limit);
 std::unique_ptr<GridFiller> smooth_part_convolution(const GridJob& job, const Blend& blend);
-std::unique_ptr<GridFiller> cusp_stamping(const GridJob& job, const Cusp& cusp);
 
 }  // namespace parzen

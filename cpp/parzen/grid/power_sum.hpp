@@ -2,7 +2,7 @@
 // so its power needs only the sums of monomials in p and |p|^2.
 #pragma once
 
-#include "parzen/simd/vec.hpp"
+#include "parzen/simd/unrolled.hpp"
 
 namespace parzen {
 
@@ -76,15 +76,11 @@ class PowerSum {
   static PARZEN_INLINE void for_each_monomial(const Vector& v, Vec last, Vec scale,
                                               const Use& use) {
     Vec monomials[kSize];
-    unrolled(std::make_index_sequence<kSize>{}, [&](auto k) {
+    unrolled<kSize>([&](auto k) {
       constexpr Term kTerm = kTerms[k];
       const Vec variable = kTerm.variable < Dim ? v[kTerm.variable % Dim] : last;
       use(k, monomials[k] = k == 0 ? scale : monomials[kTerm.parent] * variable);
     });
-  }
-  template <size_t... K, class Step>
-  static PARZEN_INLINE void unrolled(std::index_sequence<K...>, const Step& step) {
-    (step(std::integral_constant<size_t, K>{}), ...);
   }
 
   double coefficients_[kSize];

@@ -1,5 +1,6 @@
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/groups.hpp"
+#include "parzen/grid/kernel_values.hpp"
 #include "parzen/grid/method.hpp"
 #include "parzen/grid/scatter.hpp"
 #include "parzen/grid/sorted_axis.hpp"
@@ -8,6 +9,55 @@
 
 namespace parzen {
 namespace {
+
+using Range = std::pair<size_t, size_t>;
+
+// Adds a kernel's values to vectors of nodes, in order. Those with an exponential wait in line.
+template <class K>
+class StampQueue {
+ public:
+  StampQueue(const K& kernel, double reach) : kernel_(kernel), reached_(reach * reach) {}
+
+  // For every `step`th i in the range, at array + i * stride.
+  template <class SquaredDistance>
+  PARZEN_INLINE void add(double* array, size_t stride, Range range, size_t step, double height,
+                         const SquaredDistance& squared_distance) {
+    size_t count = count_;  // a copy, which the stores cannot alias
+    for (size_t i = range.first; i < range.second; i += step) {
+      double* to = array + i * stride;
+      const Vec r2 = squared_distance(i);
+      if constexpr (K::kCompact) {
+        store(to, xsimd::fma(kernel_.value(r2), Vec(height), load(to)));
+      } else {
+        squares_[count] = r2, places_[count] = to, heights_[count] = height;
+        count += xsimd::any(r2 <= reached_);  // in 3-D, half of a ball's box is out of reach
+        if (count == kRoom) count_ = std::exchange(count, 0), drain();
+      }
+    }
+    count_ = count;
+  }
+
+  void drain() {
+    for (size_t k = count_; k % kTogether; ++k) squares_[k] = reached_;
+    for (size_t at = 0; at < count_; at += kTogether) {
+      Vec values[kTogether];
+      for (size_t k = 0; k < kTogether; ++k) values[k] = squares_[at + k];
+      values_each(kernel_, values);
+      for (size_t k = 0; k < kTogether; ++k) squares_[at + k] = values[k];
+    }
+    for (size_t k = 0, count = std::exchange(count_, 0); k < count; ++k)
+      store(places_[k], xsimd::fma(squares_[k], Vec(heights_[k]), load(places_[k])));
+  }
+
+ private:
+  static constexpr size_t kTogether = 8, kRoom = 12 * kTogether;
+
+  const K& kernel_;
+  const Vec reached_;
+  size_t count_ = 0;
+  Vec squares_[kRoom];
+  double *places_[kRoom], heights_[kRoom];
+};
 
 template <class K, class Norm>
 class Stamper {
@@ -59,8 +109,9 @@ class Stamper {
         store(heights + i, load(heights + i) * load(sharpness + i));
       }
     }
+    StampQueue<K> queue(kernel_, reach_);
     for (size_t i = 0; i < block.count; ++i) {
-      Source source{{}, {}, sharpness[i], heights[i]};
+      Source source{{}, {}, sharpness[i], heights[i], queue};
       for (size_t j = 0; j < dim; ++j) {
         source.x[j] = x[j][i];
         source.ranges[j] = axes_[j].covering_slices(slices[j][0][i], slices[j][1][i]);
@@ -72,27 +123,25 @@ class Stamper {
       if (Dim == 0) add_planes(source, 0, slab_.array, {});
       if (is_slow) checkpoint();
     }
+    if constexpr (!K::kCompact) queue.drain();
   }
 
   using Offset = std::array<double, kMaxGridDim>;
   struct Source {
     Offset x;
-    std::pair<size_t, size_t> ranges[kMaxGridDim];
+    Range ranges[kMaxGridDim];
     double sharpness, height;
+    StampQueue<K>& queue;
   };
 
-  PARZEN_INLINE void stamp(double* to, Vec r2, double height) const {
-    store(to, xsimd::fma(kernel_.value(r2), Vec(height), load(to)));
-  }
-
   PARZEN_INLINE void add_line(const Source& source) const {
-    for (size_t i = source.ranges[0].first; i < source.ranges[0].second; i += kLanes) {
+    source.queue.add(slab_.array, 1, source.ranges[0], kLanes, source.height, [&](size_t i) {
       const Vec offset = (load(&axes_[0].positions[i]) - source.x[0]) * source.sharpness;
       // By division for the box, as in the sums.
       const Vec z = std::is_same_v<K, profiles::Box> ? offset / mixture_.shape(0, 0)
                                                      : offset * columns_[0][0];
-      stamp(slab_.array + i, z * z, source.height);
-    }
+      return z * z;
+    });
   }
 
   // `z` is the offset in kernel units from the axes before this one.
@@ -126,10 +175,8 @@ class Stamper {
   PARZEN_INLINE void add_plane(const Source& source, size_t across, double* to,
                                const Offset& z) const {
     const size_t last = across + 1, stride = strides_[across];
-    const auto [first_row, end_row] = source.ranges[across];
     const double *rows = axes_[across].positions.data(), x = source.x[across];
-    const double sharpness = source.sharpness, height = source.height;
-    const bool diagonal = diagonal_;
+    const double sharpness = source.sharpness;
     // With a triangular W, the earlier components are the same over the whole plane.
     auto fixed = norm_.start(Vec(0.0));
     for (size_t j = 0; triangular_ && j < across; ++j) fixed = norm_.fold(fixed, Vec(z[j]));
@@ -145,20 +192,24 @@ class Stamper {
       const Vec starts[] = {start(across), start(last)};
       const Vec slopes[] = {columns_[across][across] * sharpness,
                             columns_[across][last] * sharpness};
-      const auto others = diagonal ? norm_.fold(fixed, starts[1]) : fixed;
-      for (size_t row = first_row; diagonal && row < end_row; ++row) {
-        const auto partial = norm_.fold(others, (Vec(rows[row]) - x) * slopes[0]);
-        stamp(to + row * stride + i, norm_.squared(partial), height);
+      const auto add_column = [&](const auto& squared_distance) {
+        source.queue.add(to + i, stride, source.ranges[across], 1, source.height, squared_distance);
+      };
+      if (diagonal_) {
+        add_column([&, others = norm_.fold(fixed, starts[1])](size_t row) {
+          return norm_.squared(norm_.fold(others, (Vec(rows[row]) - x) * slopes[0]));
+        });
+        continue;
       }
-      for (size_t row = first_row; !diagonal && row < end_row; ++row) {
+      add_column([&](size_t row) {
         const Vec offset = Vec(rows[row]) - x;
         auto partial = fixed;
         for (size_t k = 0; k < 2; ++k)
           partial = norm_.fold(partial, xsimd::fma(offset, slopes[k], starts[k]));
         for (size_t j = 0; !triangular_ && j < across; ++j)
           partial = norm_.fold(partial, start(j) + offset * (columns_[across][j] * sharpness));
-        stamp(to + row * stride + i, norm_.squared(partial), height);
-      }
+        return norm_.squared(partial);
+      });
     }
   }
 
@@ -250,11 +301,7 @@ class Stamping final : public GridFiller {
 
 }  // namespace
 
-std::unique_ptr<GridFiller> stamping(const GridJob& job) {
-  return std::make_unique<Stamping>(job, std::nullopt);
-}
-
-std::unique_ptr<GridFiller> cusp_stamping(const GridJob& job, const Cusp& cusp) {
+std::unique_ptr<GridFiller> stamping(const GridJob& job, const std::optional<Cusp>& cusp) {
   return std::make_unique<Stamping>(job, cusp);
 }
 
