@@ -32,16 +32,24 @@ Vec lattice(size_t axis, size_t first) {
 // Makes a function on [0, 1] periodic, which lattice rules need.
 Vec tent(Vec x) { return 1.0 - xsimd::abs(x + x - 1.0); }
 
-// The u with P(Z > u) = p.
-Vec normal_above_inverse(Vec p) {
-  const Vec u = normal_tail_inverse(xsimd::max(xsimd::min(p, 1.0 - p), Vec(kSmallestNormal)));
-  return xsimd::select(p > Vec(0.5), -u, u);
+// Replaces each p by the u with P(Z > u) = p.
+template <size_t N>
+void normal_above_inverse_each(Vec (&p)[N], size_t count) {
+  Vec u[N];
+  for (size_t v = 0; v < count; ++v)
+    u[v] = xsimd::max(xsimd::min(p[v], 1.0 - p[v]), Vec(kSmallestNormal));
+  normal_tail_inverse_each(u, count);
+  for (size_t v = 0; v < count; ++v) p[v] = xsimd::select(p[v] > Vec(0.5), -u[v], u[v]);
 }
 
 // A point uniform on the unit sphere, or in more dimensions on a ray uniform over it.
 void direction(size_t dim, size_t first, Vec* out) {
   if (dim > 3) {
-    for (size_t j = 0; j < dim; ++j) out[j] = normal_above_inverse(lattice(j, first));
+    for (size_t j = 0; j < dim; ++j) {
+      Vec one[] = {lattice(j, first)};
+      normal_above_inverse_each(one, 1);
+      out[j] = one[0];
+    }
     return;
   }
   const auto [sine, cosine] = xsimd::sincos(lattice(0, first) * (2 * kPi));
@@ -107,26 +115,42 @@ NormalRule::NormalRule(const Matrix& correlation) {
 }
 
 double NormalRule::mass(const Interval* box, size_t first, size_t count) const {
-  Buffer<Vec> draws(root_.dim);
+  constexpr size_t kTogether = 16;  // vectors, whose long chains of steps then overlap
+  Buffer<Vec> draws(root_.dim * kTogether);
   Vec sum(0.0);
-  for (size_t i = first; i < first + count; i += kLanes) {
-    Vec product(1.0);
+  for (size_t i = first; i < first + count; i += kTogether * kLanes) {
+    const size_t vectors = std::min(kTogether, (first + count - i) / kLanes);
+    Vec products[kTogether], ends[kTogether][2], places[kTogether];
+    Mask flips[kTogether];
     for (size_t j = 0; j < root_.dim; ++j) {
-      Vec mean(0.0);
-      for (size_t k = 0; k < j; ++k) mean = xsimd::fma(draws[k], Vec(root_(j, k)), mean);
+      const size_t distinct = j ? vectors : 1;  // the first axis depends on no draw
       const double unit = 1 / root_(j, j);
-      const Vec low = (box[j].low - mean) * unit, high = (box[j].high - mean) * unit;
-      // Work in the upper tail, where probabilities keep their digits.
-      const Mask flip = -low > high;
-      const Vec beyond = normal_cdf(xsimd::select(flip, low, -high));
-      const Vec inside = normal_cdf(xsimd::select(flip, high, -low)) - beyond;
-      product *= inside;
+      for (size_t v = 0; v < distinct; ++v) {
+        Vec mean(0.0);
+        for (size_t k = 0; k < j; ++k)
+          mean = xsimd::fma(draws[k * kTogether + v], Vec(root_(j, k)), mean);
+        const Vec low = (box[j].low - mean) * unit, high = (box[j].high - mean) * unit;
+        // Work in the upper tail, where probabilities keep their digits.
+        flips[v] = -low > high;
+        ends[v][0] = xsimd::select(flips[v], low, -high);
+        ends[v][1] = xsimd::select(flips[v], high, -low);
+      }
+      for (size_t v = 0; v < distinct; ++v) {
+        for (Vec& end : ends[v]) end = normal_cdf(end);
+      }
+      for (size_t v = 0; v < vectors; ++v) {
+        const Vec beyond = ends[j ? v : 0][0], inside = ends[j ? v : 0][1] - beyond;
+        products[v] = j ? products[v] * inside : inside;
+        if (j + 1 == root_.dim) continue;
+        const Vec u = tent(lattice(j, i + v * kLanes));
+        places[v] = beyond + inside * xsimd::select(flips[j ? v : 0], 1.0 - u, u);
+      }
       if (j + 1 == root_.dim) break;
-      const Vec u = tent(lattice(j, i));
-      const Vec draw = normal_above_inverse(beyond + inside * xsimd::select(flip, 1.0 - u, u));
-      draws[j] = xsimd::select(flip, -draw, draw);
+      normal_above_inverse_each(places, vectors);
+      for (size_t v = 0; v < vectors; ++v)
+        draws[j * kTogether + v] = xsimd::select(flips[j ? v : 0], -places[v], places[v]);
     }
-    sum += product;
+    for (size_t v = 0; v < vectors; ++v) sum += products[v];
   }
   return xsimd::reduce_add(sum) / double(count);
 }

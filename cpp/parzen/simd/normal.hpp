@@ -18,7 +18,14 @@ PARZEN_INLINE Vec scaled_normal_tail(Vec u) {
       -7.503821538179396e-08,  7.351899004014276e-09,  1.1627945885955583e-08,
       2.137304001281681e-09};
   const Vec inverse = Vec(1.0) / (u + 4.0);
-  return polynomial((u - 4.0) * inverse, kSeries) * inverse;
+  // The even and the odd terms apart, which halves the wait.
+  const Vec t = (u - 4.0) * inverse, square = t * t;
+  Vec even(kSeries[20]), odd(kSeries[21]);
+  for (size_t k = 20; k > 0; k -= 2) {
+    even = xsimd::fma(even, square, Vec(kSeries[k - 2]));
+    odd = xsimd::fma(odd, square, Vec(kSeries[k - 1]));
+  }
+  return xsimd::fma(odd, t, even) * inverse;
 }
 
 // P(Z > u) for u >= 0, accurate relative to its own size.
