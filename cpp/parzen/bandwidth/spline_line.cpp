@@ -3,6 +3,7 @@
 #include "parzen/bandwidth/crowds.hpp"
 #include "parzen/data/fetch.hpp"
 #include "parzen/simd/splines.hpp"
+#include "parzen/sum/costs.hpp"
 #include "parzen/support/parallel.hpp"
 #include "parzen/support/radix_sort.hpp"
 
@@ -54,7 +55,7 @@ Spread spread(const Sample& sample, const Crowds& crowds) {
   const size_t n = sample.size(), size = crowds.cells();
   const Partition cut(n, std::max<size_t>(1 << 15, size), size * 64 > n ? 2 : 16);
   std::vector<Spread> parts(cut.parts());
-  parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {
+  parallel_for(cut.parts(), 1.5 * costs::kNarrowness * double(n), [&](size_t part) {
     parts[part].take(sample, crowds, Rows{n}.slice(cut.begin(part), cut.part_size));
   });
   Spread& all = parts[0];
@@ -86,22 +87,22 @@ struct Slots {
 
   // Adds the outer products of the groups in the first kOwn slots with those `lag` slots on.
   PARZEN_INLINE void add_products(size_t lag, size_t own, double* products) const {
-    for (size_t column = 0; column < kOrder; column += kLanes) {
+    // Some rows at a time, in kOrder vectors.
+    constexpr size_t kAcross = kOrder / kLanes;
+    for (size_t row = 0; row < kOrder; row += kLanes) {
       Vec sums[kOrder];
-      std::fill_n(sums, kOrder, Vec(0.0));
+      for (size_t k = 0; k < kOrder; ++k) sums[k] = load(products + row * kOrder + k * kLanes);
       for (size_t at = 0; at < own; at += 64) {
         const std::uint64_t* word = taken + at / 64;
         const std::uint64_t later = word[0] >> lag | word[1] << 1 << (63 - lag);
         for_each_set_bit(word[0] & later, own - at, [&](size_t i) {
-          const Vec right = load(cells[at + i + lag] + column);
+          const double *left = cells[at + i] + row, *right = cells[at + i + lag];
           for (size_t k = 0; k < kOrder; ++k)
-            sums[k] = xsimd::fma(Vec(cells[at + i][k]), right, sums[k]);
+            sums[k] =
+                xsimd::fma(Vec(left[k / kAcross]), load(right + k % kAcross * kLanes), sums[k]);
         });
       }
-      for (size_t k = 0; k < kOrder; ++k) {
-        double* to = products + k * kOrder + column;
-        store(to, load(to) + sums[k]);
-      }
+      for (size_t k = 0; k < kOrder; ++k) store(products + row * kOrder + k * kLanes, sums[k]);
     }
   }
 };
@@ -189,23 +190,24 @@ SplineLine SplineLine::coarsened() const {
 void SplineLine::autocorrelate(size_t first, size_t end, Lags& lags) const {
   constexpr size_t kSquare = kOrder * kOrder;
   const size_t size = (end - first) * kSquare;
-  const Partition cut(groups_.size(), 1 << 11, 32);
+  const Partition cut(groups_.size(), 1 << 10, 32);
   Buffer<double> products(std::max<size_t>(cut.parts(), 1) * size, 0.0);
-  parallel_for(cut.parts(), 1.3 * double((end - first) * groups_.size()), [&](size_t part) {
-    for (size_t next = cut.begin(part); next < cut.end(part);) {
-      Slots slots;
-      size_t own = 0;
-      for (size_t i = next, slot = 0; slot < own + end;) {
-        slots.cells[slot] = groups_[i].cells;
-        slots.taken[slot / 64] |= std::uint64_t{1} << slot % 64;
-        if (slot < Slots::kOwn && i < cut.end(part)) own = slot + 1, next = i + 1;
-        if (++i == groups_.size()) break;
-        slot += std::min(size_t(groups_[i].key - groups_[i - 1].key), end);
-      }
-      for (size_t lag = first; lag < end; ++lag)
-        slots.add_products(lag, own, &products[part * size + (lag - first) * kSquare]);
-    }
-  });
+  parallel_for(cut.parts(), 2 * costs::kNarrowness * double((end - first) * groups_.size()),
+               [&](size_t part) {
+                 for (size_t next = cut.begin(part); next < cut.end(part);) {
+                   Slots slots;
+                   size_t own = 0;
+                   for (size_t i = next, slot = 0; slot < own + end;) {
+                     slots.cells[slot] = groups_[i].cells;
+                     slots.taken[slot / 64] |= std::uint64_t{1} << slot % 64;
+                     if (slot < Slots::kOwn && i < cut.end(part)) own = slot + 1, next = i + 1;
+                     if (++i == groups_.size()) break;
+                     slot += std::min(size_t(groups_[i].key - groups_[i - 1].key), end);
+                   }
+                   for (size_t lag = first; lag < end; ++lag)
+                     slots.add_products(lag, own, &products[part * size + (lag - first) * kSquare]);
+                 }
+               });
   for (size_t at = size; at < products.size(); at += size) {
     for (size_t i = 0; i < size; ++i) products[i] += products[at + i];
   }

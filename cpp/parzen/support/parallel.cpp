@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(100);
 // Each thread must get this much work: waking one costs tens of microseconds, and far more on a
 // busy machine.
-constexpr double kNanosecondsPerThread = 150e3;
+constexpr double kNanosecondsPerThread = 100e3;
 
 size_t thread_cap = std::numeric_limits<size_t>::max();
 void (*interrupt_poll)() = nullptr;
