@@ -56,9 +56,11 @@ inline Packed array_of(const Matrix& matrix) {
 
 using Released = py::call_guard<py::gil_scoped_release>;
 
+// A call that is sure to be brief keeps the lock, which could be long in coming back.
 template <class Call>
-auto without_gil(const Call& call) {
-  const py::gil_scoped_release release;
+auto without_gil(const Call& call, bool is_brief = false) {
+  std::optional<py::gil_scoped_release> release;
+  if (!is_brief) release.emplace();
   return call();
 }
 

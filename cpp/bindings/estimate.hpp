@@ -12,7 +12,9 @@ struct OwnedEstimate {
 
   OwnedEstimate(py::object owner, const Sample& of, Settings settings)
       : sample(std::move(owner)),
-        estimate(without_gil([&] { return Estimate(of, std::move(settings)); })) {}
+        estimate(
+            without_gil([&] { return Estimate(of, std::move(settings)); },
+                        of.dim() <= 16 && settings.domain.empty() && !settings.local_factors)) {}
 };
 
 }  // namespace parzen::bindings

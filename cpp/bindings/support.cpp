@@ -16,7 +16,9 @@ OwnedSample make_sample(const py::array& points, const std::optional<Packed>& we
   if (copy) kept = py::array_t<double, py::array::f_style>({table.rows, table.dim});
   auto* copy_to = copy ? static_cast<double*>(kept.mutable_data()) : nullptr;
   const double* row_weights = data_of(weights);
-  return {kept, weights, without_gil([&] { return Sample(table, row_weights, copy_to); })};
+  return {kept, weights,
+          without_gil([&] { return Sample(table, row_weights, copy_to); },
+                      table.rows * table.dim < 10000)};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ from ._bounds import Bounds
 from ._density import Density
 from ._inputs import checked_rtol
 from ._kernel import Kernel
+from ._root import root_of
 from ._sample import Sample
 from ._smoothing import select_smoothing, with_local_factors
 from ._types import Data
@@ -26,6 +27,9 @@ def fit_density(
     else:
         axes = Bounds.checked(sample, bounds, boundary, default_boundary(bandwidth))
         working = axes.working_sample(sample)
-    root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
+    if isinstance(bandwidth, str) or callable(bandwidth):
+        root, factors = select_smoothing(bandwidth, sample, working, shape, axes, boundary)
+    else:
+        root, factors = root_of(bandwidth, sample.d), None
     density = Density(working, root, shape, axes, factors, rtol)
     return density if adaptive is None else with_local_factors(density, adaptive)

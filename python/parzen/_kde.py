@@ -25,7 +25,9 @@ from ._types import Data, Floats
 
 def _shaped(values: Floats, shape: tuple[int, ...]) -> Floats:
     """A scalar if the shape is ()."""
-    return values if values.shape == shape else values.reshape(shape)[()]
+    if not shape:
+        return values.reshape(shape)[()]
+    return values if values.shape == shape else values.reshape(shape)
 
 
 class KDE:
@@ -99,10 +101,12 @@ class KDE:
     ) -> None:
         labels, data = Labels.read(data)
         self._labels = labels
-        if labels.names:
-            bandwidth = labels.aligned(bandwidth, "bandwidth")
-        if labels.clock:
-            bandwidth, bounds = duration_in_seconds(bandwidth), labels.limits(bounds, "bounds")
+        if labels is not NO_LABELS:
+            bandwidth, bounds = (
+                labels.aligned(bandwidth, "bandwidth"),
+                labels.limits(bounds, "bounds"),
+            )
+            bandwidth = duration_in_seconds(bandwidth) if labels.clock else bandwidth
         sample = Sample(data, weights, counts, nan_policy, copy)
         self._density = fit_density(
             sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol
@@ -165,10 +169,10 @@ class KDE:
         if self._labels is not NO_LABELS:
             x = self._labels.numbers(x, name)
         points, d = as_floats(x, name, self._density.sample.origin), self._density.d
+        if points.ndim == 2 and points.shape[1] == d:
+            return points, (len(points),) if d > 1 else points.shape
         if d == 1:
             return points.reshape(-1, 1), points.shape
-        if points.ndim == 2 and points.shape[1] == d:
-            return points, (len(points),)
         if points.shape == (0,):
             return points.reshape(0, d), (0,)
         if points.shape[-1:] != (d,):

@@ -3,6 +3,8 @@
 Unlike H, it fits a float64 at any scale at which the data does.
 """
 
+import math
+
 import numpy as np
 
 from . import _core
@@ -12,7 +14,7 @@ from ._types import Data, Floats
 
 def root_of(bandwidth: Data, d: int) -> Floats:
     """The root for a number h, one h per axis, or a matrix H."""
-    if isinstance(bandwidth, float) and 0 < bandwidth < np.inf:
+    if isinstance(bandwidth, float) and 0 < bandwidth < math.inf:
         return _core.diagonal(bandwidth, d)
     given = as_floats(bandwidth, "bandwidth")
     if given.shape in ((), (d,)):

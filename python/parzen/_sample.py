@@ -97,32 +97,30 @@ class Sample:
         copy: bool = True,
     ) -> None:
         points, self.origin = as_data(data)
-        if points.ndim == 1:
-            points = points[:, None]
-        if points.ndim != 2:
+        if not 1 <= points.ndim <= 2:
             raise ValueError(f"data must have shape (n,) or (n, d), not {points.shape}")
-        self.input_rows: int = len(points)
-        self.d: int = points.shape[1]
-        if not points.size:
-            raise NoDataError(f"there is no data: its shape is {points.shape}")
-        if self.d > MAX_DIMENSIONS:
+        rows, d = len(points), 1 if points.ndim == 1 else points.shape[1]
+        self.input_rows: int = rows
+        self.d: int = d
+        if not (rows and d):
+            raise NoDataError(f"there is no data: its shape is {(rows, d)}")
+        if d > MAX_DIMENSIONS:
             raise ValueError(
                 f"data of shape {points.shape} has over {MAX_DIMENSIONS} dimensions, the limit; "
                 "if its columns are the points, transpose it"
             )
-        if copy and self.d == 1 and type(data) is np.ndarray and data.itemsize < 8:
+        if copy and d == 1 and type(data) is np.ndarray and data.itemsize < 8:
             copy = False  # converting it has made one
-        self.n = self.input_rows
-        self.effective_size = float(self.n)
+        self.n, self.effective_size = rows, float(rows)
         if weights is None and counts is None and nan_policy == "raise":
             self._set_points(points, copy)
             if self.core.finite:
                 return
-        self._select_rows(points, mask_of(data), weights, counts, nan_policy, copy)
+        self._select_rows(points.reshape(rows, d), mask_of(data), weights, counts, nan_policy, copy)
 
     def _set_points(self, points: Floats, copy: bool) -> None:
         self.core = _core.Sample(points, self.mass, copy)
-        self.points = self.core.points if copy else points
+        self.points = self.core.points if copy else points[:, None] if points.ndim == 1 else points
 
     def _select_rows(
         self,

@@ -62,6 +62,12 @@ def _root_of_sum(*terms: Any) -> Floats:
     return _root_of(sum(parts + [matrix / unit / unit.T for matrix in matrices])) * unit
 
 
+def _is_large_and_plain(dataset: Data) -> bool:
+    if type(dataset) is not np.ndarray or dataset.size < 1 << 17 or dataset.dtype is not FLOAT64:
+        return False
+    return dataset.ndim == 1 or (dataset.ndim == 2 and len(dataset) <= dataset.shape[1])
+
+
 def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estimate:
     return _core.Estimate(sample.core, root, _RTOL, 0, 2.0, None, None, (), ROUTES.index(route))
 
@@ -100,9 +106,15 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     _engine: tuple[bytes, _core.Estimate] | None = None
     _fit: tuple[Floats | None, Floats, Any] | None = None
     _is_float64 = False
+    _unmasked: Any = None
 
     def __init__(self, dataset: Data, bw_method: Data = None, weights: Data = None) -> None:
-        self.dataset = dataset
+        if weights is None and _is_large_and_plain(dataset):  # copied and checked in one pass
+            self._sample = Sample(dataset.T)
+            self._dataset = self._sample.points.T
+            self._dataset.setflags(write=False)
+        else:
+            self.dataset = dataset
         if self._dataset.size < 2:
             cause = (
                 "There is no spread to measure in only one point; pass a bandwidth to parzen.KDE."
@@ -141,7 +153,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     def dataset(self, dataset: Data) -> None:
         check_count(max(getattr(dataset, "shape", ()), default=1))
         array = np.array(untensored(dataset), ndmin=2)
-        self._unmasked: Any = None
+        self._unmasked = None
         if type(dataset) is not np.ndarray and (mask := mask_of(dataset)) is not None:
             self._unmasked = ~np.atleast_2d(mask).any(axis=0)
             array = array[:, self._unmasked]
@@ -435,8 +447,13 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if np.atleast_2d(cov).shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}")
         root = _root_of_sum(self, np.atleast_2d(cov))
-        once = _estimate(self._current_sample(), root, "direct")  # nothing is worth building
-        value = once.density(self._corner(mean, "mean")[None], DENSITY)[0]
+        sample, centre = self._current_sample(), self._corner(mean, "mean")[None]
+        # Nothing is worth building. Around one centre, far rows need no costly double words.
+        if self.d >= 8 and np.isfinite(centre).all():
+            values = _estimate(Sample(centre), root, "direct").density(sample.points, DENSITY)
+            value = values.mean() if sample.mass is None else np.average(values, None, sample.mass)
+        else:
+            value = _estimate(sample, root, "direct").density(centre, DENSITY)[0]
         return np.float64(value * self._weight_total)
 
     def integrate_kde(self, other: Any) -> np.float64:

@@ -83,7 +83,7 @@ def select_smoothing(
     bounds: Bounds,
     boundary: str | Sequence[str | None] | None,
 ) -> tuple[Floats, Floats | None]:
-    """The root of H, and any local factors. Only a selector's result is converted to the kernel."""
+    """A selector's root of H, converted to the kernel, and any local factors."""
     factors = None
     if isinstance(bandwidth, str):
         choose("bandwidth selector", bandwidth, SELECTOR_NAMES)
@@ -92,12 +92,10 @@ def select_smoothing(
             root = RULES[bandwidth](seen)
         else:
             root, factors = _root_and_factors(LEARNED[bandwidth](seen, bounds[0]), sample)
-    elif callable(bandwidth):
+    else:
         given = bounds if any(axis.boundary for axis in bounds) else None
         selected = _call_selector(bandwidth, sample, given, boundary)
         root, factors = _root_and_factors(selected, sample)
-    else:
-        return root_of(bandwidth, sample.d), None
     return root * kernel.equivalent_width(), factors
 
 
