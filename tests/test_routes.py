@@ -24,6 +24,21 @@ def among_many(method, queries, crowd):
     return method(np.r_[queries, crowd])[: len(queries)]
 
 
+@pytest.mark.parametrize("is_ordered", [True, False])
+@pytest.mark.parametrize("is_adaptive", [True, False])
+@pytest.mark.parametrize("unit", [1e-280, 1, 1e280])
+def test_empty_space_is_zero_only_where_the_density_underflows(unit, is_adaptive, is_ordered):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(size=200), 70, 170, 400] * unit
+    options = {"adaptive": rng.uniform(0.5, 1.5, len(x))} if is_adaptive else {}
+    q = np.linspace(-200, 600, 4001) * unit
+    q = q if is_ordered else rng.permutation(q)
+    kde = on_route(KDE(x, unit, **options), "expansion")
+    found = kde.pdf(np.r_[q, np.nan, np.inf])
+    assert_close(found[:-2], np.exp(Brute(x, unit, **options).logpdf(q)), 1e-10)
+    np.testing.assert_array_equal(found[-2:], [np.nan, 0])
+
+
 @pytest.mark.parametrize("h", [1e-4, 1e-2, 0.2, 1e3])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("d", [1, 2, 3, 5])

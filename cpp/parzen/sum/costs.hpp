@@ -24,7 +24,7 @@ constexpr double kMassPair = 1.0 * kNarrowness;
 constexpr double kNotWorthPlanning = 20e3;
 // The same once routes are built: for each query, and in 1-D for the call, which may be the only
 // one.
-constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 2500;
+constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 1600;
 // Any call to an expansion.
 constexpr double kExpansionCall = 500;
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
@@ -33,7 +33,7 @@ constexpr size_t kManyQueries = 1000;
 // Moving one point down one level of a tree: a fixed part, and a part per axis.
 constexpr double kSplit = 0.75, kSplitPerAxis = 0.3;
 // A pair in a leaf, relative to a direct one: for packets, and for single queries.
-constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 3;
+constexpr double kLeafOverhead = 1.35, kSingleLeafOverhead = 1.4 + 1.6 / kNarrowness;
 // Scattered queries each fetch their own sources, which past this many coordinates are out of
 // cache. Narrower vectors wait no longer for them.
 constexpr double kScatteredOverhead = 1 + 0.6 / kNarrowness;

@@ -144,6 +144,13 @@ size_t split(Points& points, size_t begin, size_t end, size_t axis, Interval ext
 
 std::vector<size_t> group_neighbours(Points& points, size_t group_size) {
   const size_t count = points.size();
+  std::vector<size_t> boundaries{0};
+  const auto cut_up_to = [&](size_t end) {
+    while (boundaries.back() < end)
+      boundaries.push_back(std::min(end, boundaries.back() + group_size));
+  };
+  if (points.dim() == 1 && std::is_sorted(points.column(0), points.column(0) + count))
+    return cut_up_to(count), boundaries;
   // Groups are cut from clumps, not from the smallest ranges, so that nearly all are full.
   const size_t clump_size = 16 * group_size;
   std::vector<size_t> pieces{0};
@@ -156,14 +163,7 @@ std::vector<size_t> group_neighbours(Points& points, size_t group_size) {
       split_down(points, std::exchange(begin, end), end, group_size, nullptr);
     }
   });
-  std::vector<size_t> boundaries{0};
-  for (const auto& ends : clumps) {
-    for (const size_t end : ends) {
-      while (boundaries.back() < end) {
-        boundaries.push_back(std::min(end, boundaries.back() + group_size));
-      }
-    }
-  }
+  for (const auto& ends : clumps) std::for_each(ends.begin(), ends.end(), cut_up_to);
   return boundaries;
 }
 

@@ -80,6 +80,16 @@ double Band::error_of(const CellBounds& bounds, const CellKey& key, Reading read
 Band::LineReader::LineReader(const Band& band, Reading reading)
     : band_(band), reading_(reading), translator_(band.translator(reading, 0)) {}
 
+Interval Band::LineReader::void_around(std::int64_t cell) const {
+  if (reading_.void_radius == kInfinity) return {kInfinity, -kInfinity};
+  const auto radius = double(Translation::reach(band_.mesh_, reading_.void_radius) + 1);
+  const std::vector<CellKey>& keys = band_.moments_.keys;
+  const auto next = std::lower_bound(keys.begin(), keys.end(), CellKey{cell, 0, 0});
+  // Points that are not finite lie in the last cells.
+  return {(next == keys.begin() ? double(-kLastCell) : double(next[-1][0])) + radius,
+          (next == keys.end() ? double(kLastCell) : double(next[0][0])) - radius};
+}
+
 void Band::LineReader::add_cell(std::int64_t cell) {
   const size_t order = band_.mesh_.order;
   polynomials_.resize(polynomials_.size() + order);
@@ -94,7 +104,9 @@ void Band::LineReader::add_cell(std::int64_t cell) {
   }
   const double amplitude = band_.amplitude(reading_.shape);
   for (size_t k = 0; k < order; ++k) polynomial[k] *= amplitude;
-  errors_.push_back(amplitude * band_.error_of(bounds, {cell, 0, 0}, reading_));
+  if (bounds.weight == 0) last_void_ = void_around(cell);
+  errors_.push_back(
+      is_in_last_void(cell) ? 0 : amplitude * band_.error_of(bounds, {cell, 0, 0}, reading_));
 }
 
 void Band::LineReader::read(const Table& points, Rows rows, Readings out) {
@@ -104,6 +116,8 @@ void Band::LineReader::read(const Table& points, Rows rows, Readings out) {
     errors_.clear();
   }
   const Located located(band_.frame_, points, rows);
+  const auto is_void = [&](std::int64_t cell) { return is_in_last_void(cell); };
+  if (std::all_of(located.cell[0], located.cell[0] + rows.count, is_void)) return;
   const size_t padded = round_up(rows.count, kLanes);
   RowIndex cells[kBlock];
   for (size_t i = 0; i < padded; ++i) {

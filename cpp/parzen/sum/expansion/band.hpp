@@ -7,6 +7,7 @@
 
 #include "parzen/sum/expansion/layer.hpp"
 #include "parzen/sum/mixture.hpp"
+#include "parzen/support/interval.hpp"
 
 namespace parzen {
 
@@ -21,6 +22,8 @@ struct Reading {
   size_t axis = 0;
   // This share of a lower bound on the terms' magnitudes is taken off the error.
   double credit = 0;
+  // In 1-D, the sum may be taken as 0 this many bandwidths from every source.
+  double void_radius = kInfinity;
 };
 
 class Band {
@@ -45,12 +48,18 @@ class Band {
 
    private:
     void add_cell(std::int64_t cell);
+    // The cells around this one that are past the void radius, or none.
+    Interval void_around(std::int64_t cell) const;
+    bool is_in_last_void(std::int64_t cell) const {
+      return double(cell) >= last_void_.low && double(cell) <= last_void_.high;
+    }
 
     const Band& band_;
     Reading reading_;
     Translator translator_;
     Numbering<std::int64_t> numbers_;
     Buffer<double> polynomials_, errors_;
+    Interval last_void_{kInfinity, -kInfinity};
   };
 
   CellGroups group(const Table& points, Rows rows) const { return {frame_, points, rows}; }

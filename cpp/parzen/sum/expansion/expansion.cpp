@@ -191,6 +191,13 @@ std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
   Reading reading;
   if (request.quantity == Quantity::kGradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
   if (mixture_.dim() > 1) return evaluate_by_cell(request, reading);
+  // Kept polynomials serve logarithms too, which do not underflow.
+  if (request.quantity == Quantity::kDensity && !keeps_line(mesh_, request.rows.count)) {
+    const double level = scales_.raw_level(Vec(0.0), request.quantity).first() +
+                         std::log2(request.tolerance / 2 / mixture_.sample.total_weight);
+    reading.void_radius =
+        std::max(std::sqrt(2 * kLn2 * std::max(-level, 0.0)), Translation::kRadius);
+  }
   return for_line_blocks(request.rows, reading, [&](auto& readers, Rows block, auto& unresolved) {
     BlockReadings space;
     const Readings readings = readers.read(request.points, block, space);
