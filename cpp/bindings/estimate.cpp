@@ -15,7 +15,7 @@ std::unique_ptr<OwnedEstimate> make_estimate(py::object sample, const py::array&
                                              const Bounds& bounds, int route) {
   const Sample& of = sample.cast<const OwnedSample&>().sample;
   Settings settings{Profile(profile), norm, matrix_of(root), {}, data_of(local_factors), {}, rtol,
-                    Route(route)};
+                    {Route(route)}};
   if (settings.root.dim != of.dim())
     throw py::value_error("the bandwidth and the data differ in dimension");
   if (rotation) settings.rotation = matrix_of(*rotation);

@@ -54,7 +54,7 @@ void Batch::for_each(size_t queries,
                       local_factors ? local_factors + groups.starts[g] : nullptr,
                       {groups.axis},
                       rtol,
-                      Route::kAutoOnce};
+                      {Route::kAuto, true}};
     settings.root(0, 0) = bandwidths[g];
     std::optional<Estimate> estimate;
     try {

@@ -102,7 +102,7 @@ void check_bandwidth(double h) {
 Estimate::Estimate(const Sample& sample, Settings settings)
     : domain_(full_domain(std::move(settings.domain), sample.dim())),
       mixture_(make_mixture(sample, settings)),
-      sums_(mixture_, settings.route),
+      sums_(mixture_, settings.routing),
       folding_(mixture_, domain_, sums_) {}
 
 void Estimate::density(const Table& points, Quantity quantity, double tolerance,

@@ -18,7 +18,7 @@ struct Settings {
   const double* local_factors = nullptr;
   Domain domain;  // empty if unbounded
   double rtol = 1e-10;
-  Route route = Route::kAuto;
+  Routing routing;
 };
 
 // Throws std::invalid_argument for a scale too near float64's limits to work with.

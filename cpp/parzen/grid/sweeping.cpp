@@ -94,6 +94,9 @@ class Sweeping final : public GridFiller {
   static double cost_each(const Sweep&) {
     return costs::kSweepPoint + costs::kSweepTerm * double(Sweep::kPlaces * Sweep::kTerms);
   }
+  double cost_each(const ExponentialSweep& sweep) const {
+    return cost_each<ExponentialSweep>(sweep) + 2 * costs::pair(job_.mixture);
+  }
   template <class Sweep>
   static double cost_of_filter(const Sweep&) {
     return 0;

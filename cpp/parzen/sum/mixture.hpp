@@ -29,8 +29,12 @@ struct Mixture {
   Matrix correlations(const std::vector<size_t>& axes) const;
 };
 
-// kAutoOnce is kAuto for an estimate that is dropped after one use.
-enum class Route { kAuto, kDirect, kTree, kExpansion, kAutoOnce };
+enum class Route { kAuto, kDirect, kTree, kExpansion };
+
+struct Routing {
+  Route forced = Route::kAuto;  // an expansion is not forced where there can be none
+  bool is_used_once = false;    // so that building a route counts for any number of queries
+};
 
 enum class Quantity { kDensity, kLogDensity, kGradient };
 

@@ -112,6 +112,13 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
   for (size_t k = 0; k < kQueries; ++k)
     reach += mixture_.sharpness ? 1 / mixture_.sharpness[probe_row(k, size_t(n))] : 1;
   reach *= mixture_.kernel.reach(mixture_.rtol / 200) / kQueries;
+  // The radius that holds a given share of the points, over that of the nearest probes.
+  const double near_share = 1.0 * kNear / kSources;
+  const auto holding = [&](double part) { return std::pow(part / near_share, 1 / d); };
+  // Nearer sources set the level that farther ones are measured against, and boxes overhang.
+  const double nearest = mixture_.kernel.compact() ? 0 : holding(1 / n);
+  const double boxes =
+      together > 1 ? holding(40 / n) + holding(together / double(rows.count)) : holding(300 / n);
   double share = 0;
   for (size_t q = 0; q < kQueries; ++q) {
     double r2[kSources];
@@ -121,15 +128,8 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
             }));
     }
     std::partial_sort(r2, r2 + kNear, r2 + kSources);
-    // The radius that holds a given share of the points, extrapolated from the nearest probes.
-    const double near = std::sqrt(std::min(r2[kNear - 1], kLargest)),
-                 near_share = 1.0 * kNear / kSources;
-    const auto holding = [&](double part) { return near * std::pow(part / near_share, 1 / d); };
-    // Nearer sources set the level that farther ones are measured against, and boxes overhang.
-    const double nearest = mixture_.kernel.compact() ? 0 : holding(1 / n);
-    const double boxes =
-        together > 1 ? holding(40 / n) + holding(together / double(rows.count)) : holding(300 / n);
-    const double radius = std::hypot(reach, nearest) + costs::kOverhang * d * boxes;
+    const double near = std::sqrt(std::min(r2[kNear - 1], kLargest));
+    const double radius = std::hypot(reach, near * nearest) + costs::kOverhang * d * near * boxes;
     const auto within =
         std::count_if(r2, r2 + kSources, [&](double x) { return x <= radius * radius; });
     share += radius < near ? near_share * std::pow(radius / near, d) : double(within) / kSources;
@@ -166,10 +166,11 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
 }
 
 Route Plan::choose(const Workload& work) const {
-  if (forced_ == Route::kExpansion) return work.may_expand && layout() ? forced_ : Route::kTree;
-  if (forced_ != Route::kAuto && forced_ != Route::kAutoOnce) return forced_;
+  const Route forced = routing_.forced;
+  if (forced == Route::kExpansion) return work.may_expand && layout() ? forced : Route::kTree;
+  if (forced != Route::kAuto) return forced;
   const double m = double(work.rows.count);
-  const bool with_build = forced_ == Route::kAutoOnce || work.rows.count >= costs::kManyQueries;
+  const bool with_build = routing_.is_used_once || work.rows.count >= costs::kManyQueries;
   const double per_query = double(mixture_.sample.size()) * work.pair_cost, direct = m * per_query;
   const bool is_small = with_build
                             ? direct < costs::kNotWorthPlanning

@@ -21,8 +21,7 @@ struct Workload {
 
 class Plan {
  public:
-  // `forced` is for tests and benchmarks; an expansion is not forced where there can be none.
-  Plan(const Mixture& mixture, Route forced) : mixture_(mixture), forced_(forced) {}
+  Plan(const Mixture& mixture, Routing routing) : mixture_(mixture), routing_(routing) {}
 
   Route choose(const Workload& work) const;
   // The mesh of the expansion, if choose() can pick one.
@@ -46,7 +45,7 @@ class Plan {
   double tree_cost(const Workload& work, bool with_build) const;
 
   const Mixture& mixture_;
-  const Route forced_;
+  const Routing routing_;
   Lazy<std::optional<CellLayout>> layout_;
   Lazy<double> share_for_one_;
 };

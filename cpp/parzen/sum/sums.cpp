@@ -28,10 +28,10 @@ struct Sums::Routes {
   Lazy<std::unique_ptr<PairRoutes>> unrounded;
   Lazy<Expansion> expansion;
 
-  Routes(const Mixture& of, Route forced)
+  Routes(const Mixture& of, Routing routing)
       : mixture(of),
         scales(of),
-        plan(of, forced),
+        plan(of, routing),
         for_values{{of, scales, Space::narrow_radius_for_values(of)}} {}
 
   const PairRoutes& pairs_for(const MassRequest&) const { return for_values; }
@@ -61,7 +61,7 @@ struct Sums::Routes {
   }
 };
 
-Sums::Sums(const Mixture& mixture, Route forced) : routes_(new Routes(mixture, forced)) {}
+Sums::Sums(const Mixture& mixture, Routing routing) : routes_(new Routes(mixture, routing)) {}
 Sums::~Sums() = default;
 
 const Scales& Sums::scales() const { return routes_->scales; }

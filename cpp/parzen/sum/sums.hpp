@@ -12,7 +12,7 @@ struct Scales;
 // Thread-safe. The mixture must outlive it.
 class Sums {
  public:
-  Sums(const Mixture& mixture, Route forced);
+  Sums(const Mixture& mixture, Routing routing);
   ~Sums();
 
   void evaluate(const DensityRequest& request) const;
