@@ -170,3 +170,35 @@ def test_tail_integrals_and_bad_queries():
     assert kde.integrate_box([6], [99]) == pytest.approx(1.935989e-27, rel=1e-6, abs=0)
     np.testing.assert_array_equal(kde([np.nan, np.inf, 0]), [np.nan, 0, kde(0)[0]])
     assert kde([]).shape == (0,)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("shape", ["normal", "cauchy"])
+def test_integrate_gaussian_in_many_dimensions(shape, is_weighted):
+    x, weights = make(shape, 300, 9).T, np.arange(1.0, 301) if is_weighted else None
+    ours, theirs = (kind(x, weights=weights) for kind in (gaussian_kde, scipy.stats.gaussian_kde))
+    for mean in (np.zeros(9), x[:, abs(x[0]).argmax()]):
+        expected = theirs.integrate_gaussian(mean, np.eye(9))
+        assert ours.integrate_gaussian(mean, np.eye(9)) == pytest.approx(expected, 1e-10, 0)
+    assert ours.integrate_gaussian(np.full(9, np.inf), np.eye(9)) == 0
+
+
+def test_integrate_gaussian_where_one_rows_term_would_overflow():
+    x, unit = make("normal", 2000, 8).T, 2.0**-129
+    expected = scipy.stats.gaussian_kde(x, 0.05).integrate_gaussian(x[:, 0], np.eye(8) / 4)
+    found = gaussian_kde(x * unit, 0.05).integrate_gaussian(x[:, 0] * unit, np.eye(8) * unit**2 / 4)
+    assert found * unit**4 * unit**4 == pytest.approx(expected, 1e-10, 0)
+
+
+@pytest.mark.parametrize("shape", [(140_000,), (2, 70_000)])
+def test_large_data_is_copied_too(shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    ours, theirs = gaussian_kde(x), scipy.stats.gaussian_kde(x.copy())
+    x[..., ::2] = np.nan
+    np.testing.assert_array_equal(ours.dataset, theirs.dataset, strict=True)
+    assert not ours.dataset.flags.writeable
+    points = theirs.dataset[:, :3]
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(ours))(points), theirs(points), 1e-10)
+    np.testing.assert_allclose(ours.resample(5, 1), theirs.resample(5, 1), 1e-10)
+    with pytest.raises(ValueError, match="NaN"):
+        gaussian_kde(x)

@@ -101,12 +101,10 @@ class KDE:
     ) -> None:
         labels, data = Labels.read(data)
         self._labels = labels
-        if labels is not NO_LABELS:
-            bandwidth, bounds = (
-                labels.aligned(bandwidth, "bandwidth"),
-                labels.limits(bounds, "bounds"),
-            )
-            bandwidth = duration_in_seconds(bandwidth) if labels.clock else bandwidth
+        if labels.names:
+            bandwidth = labels.aligned(bandwidth, "bandwidth")
+        if labels.clock:
+            bandwidth, bounds = duration_in_seconds(bandwidth), labels.limits(bounds, "bounds")
         sample = Sample(data, weights, counts, nan_policy, copy)
         self._density = fit_density(
             sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol

@@ -72,6 +72,16 @@ def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estima
     return _core.Estimate(sample.core, root, _RTOL, 0, 2.0, None, None, (), ROUTES.index(route))
 
 
+def _density_at(point: Floats, sample: Sample, root: Floats) -> float:
+    """At one point, for which no route is worth building."""
+    if sample.d >= 8 and np.isfinite(point).all():
+        # Measured from the point, far rows need no second double for their coordinates.
+        each = _estimate(Sample(point), root, "direct").density(sample.points, DENSITY)
+        if each.max() < 1e290:  # so that their sum cannot overflow
+            return float(np.average(each, weights=sample.mass))
+    return float(_estimate(sample, root, "direct").density(point, DENSITY)[0])
+
+
 class gaussian_kde(scipy.stats.gaussian_kde):
     """`scipy.stats.gaussian_kde`, with its arguments, attributes and answers, on parzen's core.
 
@@ -447,13 +457,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if np.atleast_2d(cov).shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}")
         root = _root_of_sum(self, np.atleast_2d(cov))
-        sample, centre = self._current_sample(), self._corner(mean, "mean")[None]
-        # Nothing is worth building. Around one centre, far rows need no costly double words.
-        if self.d >= 8 and np.isfinite(centre).all():
-            values = _estimate(Sample(centre), root, "direct").density(sample.points, DENSITY)
-            value = values.mean() if sample.mass is None else np.average(values, None, sample.mass)
-        else:
-            value = _estimate(sample, root, "direct").density(centre, DENSITY)[0]
+        value = _density_at(self._corner(mean, "mean")[None], self._current_sample(), root)
         return np.float64(value * self._weight_total)
 
     def integrate_kde(self, other: Any) -> np.float64:
