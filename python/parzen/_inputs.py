@@ -117,16 +117,16 @@ def plain_pandas(values: Data) -> Floats | None:
     """A pandas series or frame as it converts itself, if that is sure to round nothing."""
     if not hasattr(type(values), "iloc"):
         return None
-    if values.ndim == 1:
-        is_exact = values.dtype is FLOAT64
-        array = values.to_numpy() if is_exact else None
-    elif len(values) < 256:  # reading its types would take far longer
+    if values.ndim == 2 and len(values) < 256:  # reading its types would take far longer
         array = values.to_numpy()
-        is_exact = array.dtype is FLOAT64 and not np.count_nonzero(abs(array) >= EXACT_INTEGERS)
+        if array.dtype is not FLOAT64 or np.count_nonzero(abs(array) >= EXACT_INTEGERS):
+            return None
+    elif values.dtype is FLOAT64 if values.ndim == 1 else set(values.dtypes.tolist()) == {FLOAT64}:
+        array = values.to_numpy()
     else:
-        is_exact = set(values.dtypes.tolist()) == {FLOAT64}
-        array = values.to_numpy() if is_exact else None
-    return (array if array.flags.aligned else array.copy()) if is_exact else None
+        return None
+    plain: Floats = array if array.flags.aligned else array.copy()
+    return plain
 
 
 def split(values: Data, name: str) -> Split:

@@ -34,7 +34,7 @@ class Labels(NamedTuple):
             names = (data.name,)
         if names is not None and not all(isinstance(name, str) for name in names):
             names = None  # numbers would be mistaken for positions
-        shape = getattr(data, "shape", ())
+        shape: tuple[int, ...] = getattr(data, "shape", ())
         times = as_times(data) if len(shape) < 2 or shape[1] == 1 else None
         if times is None or times.size != len(times):
             return NO_LABELS if names is None else cls(names), data
