@@ -175,7 +175,7 @@ def test_tail_integrals_and_bad_queries():
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("shape", ["normal", "cauchy"])
 def test_integrate_gaussian_in_many_dimensions(shape, is_weighted):
-    x, weights = make(shape, 300, 9).T, np.arange(1.0, 301) if is_weighted else None
+    x, weights = make(shape, 500, 9).T, np.arange(1.0, 501) if is_weighted else None
     ours, theirs = (kind(x, weights=weights) for kind in (gaussian_kde, scipy.stats.gaussian_kde))
     for mean in (np.zeros(9), x[:, abs(x[0]).argmax()]):
         expected = theirs.integrate_gaussian(mean, np.eye(9))

@@ -65,7 +65,8 @@ def _root_of_sum(*terms: Any) -> Floats:
 def _is_large_and_plain(dataset: Data) -> bool:
     if type(dataset) is not np.ndarray or dataset.size < 1 << 17 or dataset.dtype is not FLOAT64:
         return False
-    return dataset.ndim == 1 or (dataset.ndim == 2 and len(dataset) <= dataset.shape[1])
+    # With more axes, turning the rows into columns costs more than a pass saves.
+    return dataset.ndim == 1 or (dataset.ndim == 2 and len(dataset) <= 8)
 
 
 def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estimate:
@@ -74,7 +75,7 @@ def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estima
 
 def _density_at(point: Floats, sample: Sample, root: Floats) -> float:
     """At one point, for which no route is worth building."""
-    if sample.d >= 8 and np.isfinite(point).all():
+    if sample.d >= 8 and sample.points.size >= 4096 and np.isfinite(point).all():
         # Measured from the point, far rows need no second double for their coordinates.
         each = _estimate(Sample(point), root, "direct").density(sample.points, DENSITY)
         if each.max() < 1e290:  # so that their sum cannot overflow
