@@ -7,6 +7,7 @@ import itertools
 import re
 import signal
 import sys
+import time
 import warnings
 from typing import NamedTuple
 
@@ -77,7 +78,8 @@ def timed(timer, call):
 def row_of(name, label, ours, peers, error=None):
     """A call that seems slow is timed again, and then its peer's error is worked out."""
     own, times = np.inf, dict.fromkeys(peers, (np.inf, None))
-    for _ in range(3):
+    for attempt in range(3):
+        time.sleep(0.2 if attempt else 0)  # a peer's BLAS threads spin for a while after it
         seconds, result = timed(best_time, ours)
         own = min(seconds, own)
         for peer, call in peers.items():

@@ -13,7 +13,11 @@ OwnedSample make_sample(const py::array& points, const std::optional<Packed>& we
   const Table table = table_of(points);
   if (weights && size_t(weights->size()) != table.rows) throw py::value_error("one weight per row");
   py::array kept = points;
-  if (copy) kept = py::array_t<double, py::array::f_style>({table.rows, table.dim});
+  if (copy && Sample::is_copied_by_rows(table)) {
+    kept = Packed({table.rows, table.dim});
+  } else if (copy) {
+    kept = py::array_t<double, py::array::f_style>({table.rows, table.dim});
+  }
   auto* copy_to = copy ? static_cast<double*>(kept.mutable_data()) : nullptr;
   const double* row_weights = data_of(weights);
   return {kept, weights,
@@ -28,9 +32,10 @@ void bind_support(py::module_& module) {
   module.def("thread_count", thread_count);
   module.def("swap_own_threads", swap_own_threads);
   module.def("set_thread_cap", set_thread_cap);
-  module.def("cholesky", [](const py::array& symmetric) -> std::optional<Packed> {
+  module.def("cholesky", [](const py::array& symmetric, bool is_exact) -> std::optional<Packed> {
     const Matrix matrix = matrix_of(symmetric);
-    const auto root = without_gil([&] { return cholesky(matrix); });
+    const auto root = without_gil(
+        [&] { return cholesky(matrix, is_exact ? Precision::kExtended : Precision::kDouble); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
   module.def("diagonal", [](double entry, size_t dim) {  // quicker than NumPy's for small calls

@@ -29,7 +29,7 @@ def root_of(bandwidth: Data, d: int) -> Floats:
     if np.isfinite(given).all():
         scales = np.sqrt(abs(np.diag(given)))
         symmetric = (abs(given - given.T) <= 1e-10 * np.outer(scales, scales)).all()
-        if symmetric and (found := _core.cholesky(given / 2 + given.T / 2)) is not None:
+        if symmetric and (found := _core.cholesky(given / 2 + given.T / 2, True)) is not None:
             return found
     raise ValueError("a bandwidth matrix must be finite, symmetric and positive definite")
 

@@ -37,9 +37,9 @@ class _Factor:
         return self.method if self.kde is None else self.method(self.kde)
 
 
-def _root_of(covariance: Data) -> Floats:
+def _root_of(covariance: Data, is_exact: bool = False) -> Floats:
     matrix = np.atleast_2d(as_floats(covariance, "the covariance"))
-    root = _core.cholesky(matrix) if np.isfinite(matrix).all() else None
+    root = _core.cholesky(matrix, is_exact) if np.isfinite(matrix).all() else None
     if root is None:
         raise np.linalg.LinAlgError("the covariance is not positive definite")
     return root
@@ -63,10 +63,8 @@ def _root_of_sum(*terms: Any) -> Floats:
 
 
 def _is_large_and_plain(dataset: Data) -> bool:
-    if type(dataset) is not np.ndarray or dataset.size < 1 << 17 or dataset.dtype is not FLOAT64:
-        return False
-    # With more axes, turning the rows into columns costs more than a pass saves.
-    return dataset.ndim == 1 or (dataset.ndim == 2 and len(dataset) <= 8)
+    is_plain = type(dataset) is np.ndarray and dataset.dtype is FLOAT64 and dataset.ndim <= 2
+    return is_plain and dataset.size >= 1 << 15 and dataset.shape[-1] >= len(np.atleast_2d(dataset))
 
 
 def _estimate(sample: Sample, root: Floats, route: str = "auto") -> _core.Estimate:
@@ -345,7 +343,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                     self.covariance, self._square(self._fit[1]) * self._fit[2] ** 2
                 ):
                     return self._engine_for(root)
-        return self._engine_for(_root_of(self.covariance))
+        return self._engine_for(_root_of(self.covariance, is_exact=True))
 
     def _density(self, points: Data, quantity: int) -> Floats:
         engine, d = self._engine_for(self.cho_cov), self.d

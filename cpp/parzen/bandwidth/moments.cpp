@@ -17,21 +17,31 @@ constexpr size_t kStretch = 4 * kBlock, kColumn = kStretch + 8;
 template <size_t Side>
 PARZEN_INLINE void add_tile(const double* left, const double* right, size_t j, size_t k,
                             size_t length, size_t size, CompensatedSum<double>* sums) {
-  Vec tile[Side][Side];
-  for (auto& row : tile) std::fill_n(row, Side, Vec(0.0));
-  for (size_t i = 0; i < length; i += kLanes) {
+  // A small tile would wait for its own sums, so it takes two halves side by side.
+  constexpr size_t kHalves = Side == 2 ? 2 : 1;
+  Vec tiles[kHalves][Side * Side];
+  for (auto& tile : tiles) std::fill_n(tile, Side * Side, Vec(0.0));
+  const auto add = [&](Vec* tile, size_t i) {
     for (size_t a = 0; a < Side; ++a) {
       for (size_t b = 0; b < Side; ++b) {
-        tile[a][b] = xsimd::fma(load(left + (j + a) * kColumn + i),
-                                load(right + (k + b) * kColumn + i), tile[a][b]);
+        tile[a * Side + b] = xsimd::fma(load(left + (j + a) * kColumn + i),
+                                        load(right + (k + b) * kColumn + i), tile[a * Side + b]);
       }
     }
+  };
+  size_t i = 0;
+  for (; i + kHalves * kLanes <= length; i += kHalves * kLanes) {
+    for (size_t half = 0; half < kHalves; ++half) add(tiles[half], i + half * kLanes);
+  }
+  if constexpr (kHalves > 1) {
+    if (i < length) add(tiles[0], i);
+    for (size_t t = 0; t < Side * Side; ++t) tiles[0][t] += tiles[1][t];
   }
   Vec vectors[round_up(Side * Side, kLanes)];
   double totals[std::size(vectors)];
-  for (size_t i = 0; i < std::size(vectors); ++i) vectors[i] = tile[i / Side % Side][i % Side];
-  for (size_t i = 0; i < std::size(vectors); i += kLanes)
-    store(totals + i, sums_across(vectors + i));
+  for (size_t t = 0; t < std::size(vectors); ++t) vectors[t] = tiles[0][t % (Side * Side)];
+  for (size_t t = 0; t < std::size(vectors); t += kLanes)
+    store(totals + t, sums_across(vectors + t));
   for (size_t a = 0; a < Side && j + a < size; ++a) {
     for (size_t b = 0; b < Side && k + b < size; ++b)
       sums[(j + a) * size + k + b].add(totals[a * Side + b]);
@@ -49,11 +59,12 @@ Matrix product_means(const Sample& sample, const std::vector<double>& centre,
   parallel_workers(cut.parts(), 0.1 * double(n * size * size), [&](TaskQueue& tasks) {
     Buffer<double> y(columns * kColumn), weighted(sample.weights ? y.size() : 0);
     std::fill(y.begin() + std::ptrdiff_t(size * kColumn), y.end(), 0.0);
-    for (size_t part; tasks.next(part);) {
+    for (size_t part, ones = 0; tasks.next(part);) {
       for (size_t at = cut.begin(part); at < cut.end(part); at += kStretch) {
         const Rows rows = Rows{cut.end(part)}.slice(at, kStretch);
         const size_t padded = round_up(rows.count, kLanes);
-        fetch_weights(nullptr, rows, &y[d * kColumn]);
+        if (std::exchange(ones, rows.count) != rows.count)
+          fetch_weights(nullptr, rows, &y[d * kColumn]);
         for_each_axis(sample.points, rows, y.data(), kColumn, [&](size_t j, const double* x) {
           double* to = &y[j * kColumn];
           const Vec scale(unit[j]), shift(centre[j] * unit[j]);  // exact: a power of two

@@ -75,16 +75,38 @@ double PlaneSums::from_spectrum(std::array<size_t, 2> orders,
   return xsimd::reduce_add(sum) / (length_[0] * length_[1]);
 }
 
+// At least `count` of them.
+const std::vector<Torus>& PlaneSums::tori(Exponents exponents, size_t count) {
+  std::vector<Torus>& made = tori_[exponents];
+  const size_t had = made.size();
+  if (had >= count) return made;
+  const double origin[] = {bulk_[0].low, bulk_[1].low};
+  const double steps[] = {std::ldexp(scales_[0], exponents[0]),
+                          std::ldexp(scales_[1], exponents[1])};
+  Exponents doublings{exponents[0] - crowd_exponents_[0], exponents[1] - crowd_exponents_[1]};
+  // A longer step has a wider window, which is worth a new pass if many rows are outside.
+  if (!crowd_ || std::min(doublings[0], doublings[1]) < 0 ||
+      (doublings != Exponents{} && crowd_->strays().count > sample_.size() / 3)) {
+    crowd_.emplace(sample_, origin, steps);
+    crowd_exponents_ = exponents, doublings = {};
+  }
+  const Patch patch = crowd_->patch(doublings);
+  made.resize(count);
+  parallel_for(count - had, 1e6, [&](size_t k) {
+    made[had + k] = Torus(sample_, patch, crowd_->strays(), origin, steps, had + k);
+  });
+  return made;
+}
+
 // Points that a torus brings together add noise of about 2%, but could
 // add much more if they are tight clusters; so two tori must agree, or a third decides.
 double PlaneSums::from_tori(std::array<size_t, 2> orders, std::array<double, 2> variances) {
-  std::array<int, 2> exponents;
-  double steps[2], origin[2], factors[2][Torus::kLags];
+  Exponents exponents;
+  double factors[2][Torus::kLags];
   for (size_t j = 0; j < 2; ++j) {
     const double step =
         std::ldexp(1.0, exponents[j] = std::ilogb(std::sqrt(variances[j]) / kLeastSteps));
     const double width = std::sqrt(less_binning(variances[j], step));
-    steps[j] = step * scales_[j], origin[j] = bulk_[j].low;
     const GaussianDerivative derivative(2 * orders[j]), higher(2 * orders[j] + 4);
     const double u = step / width, share = kFourthCumulant * u * u * u * u;
     for (size_t i = 0; i < Torus::kLags; i += kLanes) {
@@ -92,19 +114,11 @@ double PlaneSums::from_tori(std::array<size_t, 2> orders, std::array<double, 2> 
             (derivative.at(i, u) + higher.at(i, u) * share) * derivative.to_roughness(width));
     }
   }
-  std::vector<Torus>& tori = tori_[exponents];
-  const auto wind_up_to = [&](size_t count) {
-    const size_t had = tori.size();
-    if (had >= count) return;
-    tori.resize(count);
-    parallel_for(count - had, 1e6,
-                 [&](size_t k) { tori[had + k] = Torus(sample_, origin, steps, had + k); });
+  const auto sum = [&](size_t k) {
+    return tori(exponents, std::max<size_t>(k + 1, 2))[k].sum(factors[0], factors[1]);
   };
-  const auto sum = [&](size_t k) { return tori[k].sum(factors[0], factors[1]); };
-  wind_up_to(2);
   const double first = sum(0), second = sum(1);
   if (std::abs(first - second) < 0.05 * (first + second)) return (first + second) / 2;
-  wind_up_to(3);
   return std::clamp(sum(2), std::min(first, second), std::max(first, second));
 }
 

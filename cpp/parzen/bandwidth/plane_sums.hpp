@@ -22,18 +22,22 @@ class PlaneSums {
 
  private:
   static constexpr size_t kSize = 256;
+  using Exponents = std::array<int, 2>;  // of a lattice's steps
 
   double step(size_t axis) const { return length_[axis] / kSize; }
   Buffer<double> power_spectrum() const;
   double from_spectrum(std::array<size_t, 2> orders, std::array<double, 2> variances) const;
+  const std::vector<Torus>& tori(Exponents exponents, size_t count);
   double from_tori(std::array<size_t, 2> orders, std::array<double, 2> variances);
 
   const Sample& sample_;
   const double* scales_;
   const Interval* bulk_;
   double length_[2];
-  std::optional<Buffer<double>> power_;                    // empty if the bulk leaves out too much
-  std::map<std::array<int, 2>, std::vector<Torus>> tori_;  // by their steps' exponents
+  std::optional<Buffer<double>> power_;  // empty if the bulk leaves out too much
+  std::map<Exponents, std::vector<Torus>> tori_;
+  std::optional<PlaneCrowd> crowd_;
+  Exponents crowd_exponents_{};
 };
 
 }  // namespace parzen

@@ -32,7 +32,7 @@ std::array<double, 6> second_derivatives(PlaneSums& sums, double n, const double
 std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations& data) {
   const Sample& sample = data.sample;
   const double n = data.size;
-  double scales[2], steps[2], detail = std::pow(n, -1.0 / 6);
+  double scales[2], steps[2], peak = 1;
   Interval window[2];
   for (size_t j = 0; j < 2; ++j) {
     const double origin = typical_value(sample, j);
@@ -42,7 +42,7 @@ std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations
     steps[j] = data.steps[j] / scales[j];
     window[j] = {std::max(sample.low[j], origin + q[0] - 16 * scales[j]),
                  std::min(sample.high[j], origin + q[1] + 16 * scales[j])};
-    detail *= std::sqrt(sharpest_scale(probes_for_peaks(sample, j)) / scales[j]);
+    peak *= std::sqrt(sharpest_scale(probes_for_peaks(sample, j)) / scales[j]);
   }
   PlaneSums sums(sample, scales, window);
   const Curve map = [&](double h) {
@@ -50,8 +50,11 @@ std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations
     return std::pow(2 * kPi * n * (r[0] + r[2] + 2 * r[1]), -1.0 / 6);
   };
   const double usual = 0.71 * sums.least_cheap_width();  // a width is sqrt(2) h
-  const bool is_sharp = n >= 128 && detail > 0 && detail < usual / 10;
-  const auto start = under_a_root(map, is_sharp ? detail : usual, 1e-15);
+  const double rate = std::pow(n, -1.0 / 6);
+  const bool is_sharp = n >= 128 && peak > 0 && peak * rate < usual / 10;
+  // A normal sample's peak measures 0.2, and its root is at the rate. Each octave below costs tori.
+  const double detail = (peak > 0.06 ? 0.5 : peak) * rate;
+  const auto start = under_a_root(map, is_sharp ? std::min(detail, usual) : usual, 1e-15);
   const std::optional<double> h = start ? fixed_point(map, *start, {1e-15, 4}) : start;
   if (!h) return std::nullopt;
   const auto r = second_derivatives(sums, n, steps, *h);

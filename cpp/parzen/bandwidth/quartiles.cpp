@@ -110,6 +110,17 @@ struct Bracketed {
   }
 };
 
+// Likely to hold these shares of the listed points, judged from a few of them.
+Interval probed_stretch(const Bracketed& part, Interval shares) {
+  constexpr size_t kProbes = 96;
+  if (part.values.empty()) return part.bracket;
+  const Probes probes(Table::packed(part.values.data(), 0), 0, Rows{part.values.size()}, kProbes);
+  const auto at = [&](double share, double end) {
+    return share > 0 && share < 1 ? probes.values[size_t(share * kProbes)] : end;
+  };
+  return {at(shares.low, part.bracket.low), at(shares.high, part.bracket.high)};
+}
+
 // NaN unless the parts, which share a bracket, hold the window.
 double window_integral(const Bracketed* parts, size_t count, Window window, double origin) {
   const Interval bracket = parts->bracket;
@@ -136,9 +147,13 @@ double window_integral(const Bracketed* parts, size_t count, Window window, doub
       inner.take(Table::packed(part->values.data(), 0),
                  part->weights.empty() ? nullptr : part->weights.data(), Rows{part->values.size()});
     }
-    if (4 * inner.values.size() > 3 * size) break;
-    if (const double found = window_integral(&inner, 1, window, origin); found == found)
-      return found;
+    const double found =
+        4 * inner.values.size() > 3 * size ? kNaN : window_integral(&inner, 1, window, origin);
+    if (found == found) return found;
+    if (size > 1024 && tries == 0) {  // it is not even, then
+      guess = probed_stretch(*parts, {from - 0.02, to + 0.02});
+      continue;
+    }
     guess = window.start < inner.below ? Interval{bracket.low, at(from + margin)}
                                        : Interval{at(to - margin), bracket.high};
   }

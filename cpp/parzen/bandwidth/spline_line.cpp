@@ -34,6 +34,8 @@ struct Spread {
       Crowds::Places found;
       for_each_set_bit(crowds.locate(x, block.count, found), block.count,
                        [&](size_t i) { strays.push_back({x[i], sample.weight(block[i])}); });
+      for (size_t i = 0; cells.size() > 1 << 16 && i < block.count; ++i)
+        prefetch(first + found.cells[i]), prefetch(first + found.cells[i] + kOrder - 1);
       const auto add_all = [&](const auto& weigh) {
         for (size_t i = 0; i < block.count; ++i) {
           add_to(first + found.cells[i],
@@ -53,17 +55,23 @@ struct Spread {
 Spread spread(const Sample& sample, const Crowds& crowds) {
   // Each part pays for all the cells.
   const size_t n = sample.size(), size = crowds.cells();
-  const Partition cut(n, std::max<size_t>(1 << 15, size), size * 64 > n ? 2 : 16);
+  const Partition cut(n, std::max<size_t>(1 << 15, size / 3), size * 64 > n ? 2 : 16);
   std::vector<Spread> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * costs::kNarrowness * double(n), [&](size_t part) {
     parts[part].take(sample, crowds, Rows{n}.slice(cut.begin(part), cut.part_size));
   });
   Spread& all = parts[0];
-  for (size_t part = 1; part < parts.size(); ++part) {
-    for (size_t i = 0; i < size; ++i) all.cells[i] += parts[part].cells[i];
+  for (size_t part = 1; part < parts.size(); ++part)
     all.strays.insert(all.strays.end(), parts[part].strays.begin(), parts[part].strays.end());
-  }
-  radix_sort(all.strays, [](const Crowds::Stray& stray) { return sort_key(stray.value); });
+  // The threads are still awake, so even short tasks are worth sharing.
+  parallel_for(2, parts.size() > 1 ? 1e6 : 0, [&](size_t task) {
+    if (task == 0)
+      return radix_sort(all.strays,
+                        [](const Crowds::Stray& stray) { return sort_key(stray.value); });
+    for (size_t part = 1; part < parts.size(); ++part) {
+      for (size_t i = 0; i < size; ++i) all.cells[i] += parts[part].cells[i];
+    }
+  });
   return std::move(all);
 }
 

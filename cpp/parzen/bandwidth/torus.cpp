@@ -23,17 +23,19 @@ PARZEN_INLINE Vec wrapped(Vec whole) {
 }
 
 // The last cells belong at the start.
-Buffer<double> wind(const Sample& sample, const double* origin, const double* steps, size_t twist) {
+Buffer<double> wind(const Sample& sample, Rows rows, const double* origin, const double* steps,
+                    size_t twist) {
   constexpr size_t kOrder = Torus::kOrder, kPiece = std::min(kLanes, kOrder);
   using Piece = xsimd::make_sized_batch_t<double, kPiece>;
   Buffer<double> cells(kCells + kOrder, 0.0);
-  for (size_t at = 0; at < sample.size(); at += kBlock) {
-    const Rows block = Rows{sample.size()}.slice(at, kBlock);
+  for (size_t at = 0; at < rows.count; at += kBlock) {
+    const Rows block = rows.slice(at, kBlock);
     double scratch[2][kBlock], weights[kBlock], fractions[kBlock], shares[kOrder][kBlock];
     alignas(64) std::uint64_t places[kOrder][kBlock];
     const double* x[] = {fetch(sample.points, 0, block, scratch[0]),
                          fetch(sample.points, 1, block, scratch[1])};
     fetch_weights(sample.weights, block, weights);
+    prefetch_listed(sample.points, rows, at + kBlock);
     for (size_t i = 0; i < block.count; i += kLanes) {
       Vec whole[2], fraction[2], weight = load(weights + i);
       for (size_t j = 0; j < 2; ++j) {
@@ -64,11 +66,27 @@ Buffer<double> wind(const Sample& sample, const double* origin, const double* st
   return cells;
 }
 
+// Like a point's splines, which start a cell before its own, each cell goes one later on each axis.
+void add_patch(const Patch& patch, size_t twist, double* cycle) {
+  const auto later = [](std::int64_t cell) {
+    return size_t(cell % std::int64_t{kCells}) + kCells + 1;
+  };
+  const size_t start = later(patch.first[0]) + twist * later(patch.first[1]);
+  for (size_t x = 0; x < patch.size[0]; ++x) {
+    for (size_t y = 0, to = (start + x) % kCells; y < patch.size[1]; ++y) {
+      cycle[to] += patch.cells[x * patch.size[1] + y];
+      to = to + twist < kCells ? to + twist : to + twist - kCells;
+    }
+  }
+}
+
 }  // namespace
 
-Torus::Torus(const Sample& sample, const double* origin, const double* steps, size_t twist)
+Torus::Torus(const Sample& sample, const Patch& patch, Rows strays, const double* origin,
+             const double* steps, size_t twist)
     : pairs_(kLags * kLags, 0.0) {
-  const Buffer<double> cycle = wind(sample, origin, steps, kTwists[twist]);
+  Buffer<double> cycle = wind(sample, strays, origin, steps, kTwists[twist]);
+  add_patch(patch, kTwists[twist], cycle.data());
   Buffer<double> cells(kCells);
   for (size_t i = 0; i < kCells; ++i) cells[on_torus(i)] = cycle[i];
   for (size_t i = kCells; i < cycle.size(); ++i) cells[on_torus(i)] += cycle[i];

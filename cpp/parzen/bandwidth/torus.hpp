@@ -3,18 +3,18 @@
 // too, but at scattered distances, where a Gaussian's derivatives sum to nearly 0.
 #pragma once
 
-#include "parzen/data/sample.hpp"
-#include "parzen/support/buffer.hpp"
+#include "parzen/bandwidth/plane_crowd.hpp"
 
 namespace parzen {
 
 class Torus {
  public:
-  static constexpr size_t kLags = 24, kOrder = 4;
+  static constexpr size_t kLags = 24, kOrder = Patch::kOrder;
 
   Torus() = default;
-  // There are three twists, 0 to 2.
-  Torus(const Sample& sample, const double* origin, const double* steps, size_t twist);
+  // The patch holds all of the sample but the strays. There are three twists, 0 to 2.
+  Torus(const Sample& sample, const Patch& patch, Rows strays, const double* origin,
+        const double* steps, size_t twist);
 
   // sum_ij w_i w_j first[|dx|] second[|dy|] / (sum_i w_i)^2, for points spread by B-splines of
   // kOrder.

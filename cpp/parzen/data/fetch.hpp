@@ -12,6 +12,14 @@ PARZEN_INLINE void prefetch([[maybe_unused]] const double* address) {
 #endif
 }
 
+// The same for a block of listed rows, from the `first`th on, if there are so many.
+PARZEN_INLINE void prefetch_listed(const Table& table, Rows rows, size_t first) {
+  for (size_t j = 0; rows.list && j < (table.axis_stride == 1 ? 1 : table.dim); ++j) {
+    for (size_t i = first; i < std::min(first + kBlock, rows.count); ++i)
+      prefetch(table.address(rows[i], j));
+  }
+}
+
 // One axis of some rows, readable in whole vectors: the caller's own memory if it is laid out so,
 // else `scratch`, with the last row repeated as padding.
 PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, double* scratch) {

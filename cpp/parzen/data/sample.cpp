@@ -43,21 +43,35 @@ void widen(Extent& extent, const Extent& by) {
 
 // Rows of many columns, down which vectors need no turning. Returns how many axes it has scanned.
 size_t scan_wide(const Table& table, Rows rows, Extent* extents) {
-  size_t axis = 0;
-  for (; table.axis_stride == 1 && axis + kLanes <= table.dim; axis += kLanes) {
-    Vec low(kInfinity), high(-kInfinity), zero(0.0);
-    for (size_t i = 0; i < rows.count; ++i) {
-      const Vec x = load(table.address(rows.first + i, axis));
-      low = xsimd::min(low, x), high = xsimd::max(high, x), zero += x * 0.0;
+  const size_t vectors = table.axis_stride == 1 ? table.dim / kLanes : 0;
+  if (!vectors) return 0;
+  constexpr size_t kTogether = 8;  // rows; more would evict each other
+  Buffer<std::array<Vec, 3>> found(vectors, {kInfinity, -kInfinity, 0.0});
+  for (size_t first = 0; first < rows.count; first += kTogether) {
+    const double* starts[kTogether];
+    for (size_t i = 0; i < kTogether; ++i)
+      starts[i] = table.address(rows.first + std::min(first + i, rows.count - 1), 0);
+    for (size_t v = 0; v < vectors; ++v) {
+      auto [low, high, zero] = found[v];
+      for (const double* start : starts) {
+        const Vec x = load(start + v * kLanes);
+        low = xsimd::min(low, x), high = xsimd::max(high, x), zero = zero | (x - x);
+      }
+      found[v] = {low, high, zero};
     }
-    const auto lows = lanes_of(low), highs = lanes_of(high), zeros = lanes_of(zero);
-    for (size_t k = 0; k < kLanes; ++k)
-      widen(extents[axis + k], {lows[k], highs[k], zeros[k] == 0});
   }
-  return axis;
+  for (size_t v = 0; v < vectors; ++v) {
+    const auto lows = lanes_of(found[v][0]), highs = lanes_of(found[v][1]),
+               zeros = lanes_of(found[v][2]);
+    for (size_t k = 0; k < kLanes; ++k)
+      widen(extents[v * kLanes + k], {lows[k], highs[k], zeros[k] == 0});
+  }
+  return vectors * kLanes;
 }
 
 }  // namespace
+
+bool Sample::is_copied_by_rows(const Table& data) { return data.dim > 8 && data.axis_stride == 1; }
 
 Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
     : points(data), weights(row_weights), low(data.dim), high(data.dim) {
@@ -65,17 +79,21 @@ Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
   const Partition cut(n, (1 << 18) / d, 64);
   const size_t stretch = d < 8 ? 16 * kBlock : 2 * kBlock,
                spacing = round_up(std::min(n, stretch), 8) + 8;
+  const bool by_rows = copy_to && is_copied_by_rows(data);
+  double* columns_to = by_rows ? nullptr : copy_to;
   std::vector<Extent> extents(cut.parts() * d);
   parallel_for(cut.parts(), 0.35 * double(n * d), [&](size_t part) {
     Buffer<double> scratch(d * spacing);
     for (size_t begin = cut.begin(part); begin < cut.end(part); begin += stretch) {
       const Rows rows = Rows{cut.end(part)}.slice(begin, stretch);
-      const size_t done = copy_to ? 0 : scan_wide(data, rows, &extents[part * d]);
+      for (size_t i = 0; by_rows && i < rows.count; ++i)
+        std::copy_n(data.address(begin + i, 0), d, copy_to + (begin + i) * d);
+      const size_t done = columns_to ? 0 : scan_wide(data, rows, &extents[part * d]);
       if (done == d) continue;
       const Table rest{data.address(0, done), n, d - done, data.row_stride, data.axis_stride};
       for_each_axis(rest, rows, scratch.data(), spacing, [&](size_t axis, const double* values) {
         widen(extents[part * d + done + axis],
-              scan(values, rows.count, copy_to ? copy_to + axis * n + begin : nullptr));
+              scan(values, rows.count, columns_to ? columns_to + axis * n + begin : nullptr));
       });
     }
   });
@@ -86,7 +104,8 @@ Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
     high[axis] = whole.high;
     finite &= whole.finite;
   }
-  if (copy_to) points = {copy_to, n, d, 1, static_cast<std::ptrdiff_t>(n)};
+  if (by_rows) points = Table::packed(copy_to, n, d);
+  if (columns_to) points = {copy_to, n, d, 1, static_cast<std::ptrdiff_t>(n)};
   total_weight = weights ? sum_of(weights, n) : double(n);
 }
 

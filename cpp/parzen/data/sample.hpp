@@ -14,8 +14,10 @@ struct Sample {
   std::vector<double> low, high;  // the bounding box
   bool finite = true;
 
-  // Scans `data` once. With `copy_to`, also copies it there, axis by axis, and refers to the copy.
+  // Scans `data` once. With `copy_to`, also copies it there, and refers to the copy.
   Sample(const Table& data, const double* row_weights, double* copy_to = nullptr);
+  // A copy goes axis by axis, unless turning long rows would cost more than it saves.
+  static bool is_copied_by_rows(const Table& data);
 
   size_t size() const { return points.rows; }
   size_t dim() const { return points.dim; }

@@ -115,8 +115,8 @@ struct CellStamper {
           sum += part;
         }
       };
-      in_groups(std::integral_constant<size_t, 4>{});
-      in_groups(std::integral_constant<size_t, 1>{});
+      in_groups(Fixed<4>{});
+      in_groups(Fixed<1>{});
       const auto values = lanes_of(sum);
       for (size_t k = 0; k < std::min(kLanes, stencil.exact.size() - first); ++k)
         corner[stencil.exact[first + k]] += values[k];

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <optional>
 
 #define POCKETFFT_NO_MULTITHREADING  // OpenMP's threads take the lines instead
 #define POCKETFFT_CACHE_SIZE 0
@@ -43,6 +44,14 @@ bool is_empty(const T* values, size_t count) {
   return !std::memcmp(bytes, &zero, 8) && !std::memcmp(bytes, bytes + 8, count * sizeof(T) - 8);
 }
 
+// A short line's plan costs a quarter of its transform, so each thread keeps its last.
+constexpr size_t kLongestKept = 1 << 16;
+pocketfft::detail::pocketfft_r<double>& plan_for(size_t length) {
+  thread_local std::optional<pocketfft::detail::pocketfft_r<double>> plan;
+  if (!plan || plan->length() != length) plan.emplace(length);
+  return *plan;
+}
+
 void transform_leading_axes(Spectrum& spectrum, const Shape& shape, bool forward) {
   for (size_t axis = shape.size() - 1; axis-- > 0;) {
     const size_t groups = product(shape, 0, axis), length = shape[axis];
@@ -64,6 +73,15 @@ Spectrum forward_fft(const double* values, const Shape& shape) {
   const size_t lines = product(shape, 0, shape.size() - 1), length = shape.back(),
                half = length / 2 + 1;
   Spectrum spectrum(lines * half);
+  if (lines == 1 && length <= kLongestKept) {
+    // A plan packs its result without the imaginary parts that are 0.
+    double* parts = reinterpret_cast<double*>(spectrum.data());
+    parts[2 * half - 1] = 0;
+    std::copy_n(values, length, parts + 1);
+    plan_for(length).exec(parts + 1, 1.0, pocketfft::FORWARD);
+    parts[0] = std::exchange(parts[1], 0);
+    return spectrum;
+  }
   for_lines(1, lines, length, [&](size_t, size_t first, size_t count) {
     if (is_empty(values + first * length, count * length))
       return void(std::fill_n(&spectrum[first * half], count * half, 0));
@@ -77,6 +95,11 @@ Spectrum forward_fft(const double* values, const Shape& shape) {
 void inverse_fft(Spectrum& spectrum, const Shape& shape, double* values) {
   const size_t lines = product(shape, 0, shape.size() - 1), length = shape.back(),
                half = length / 2 + 1;
+  if (lines == 1 && length <= kLongestKept) {
+    values[0] = spectrum[0].real();
+    std::copy_n(reinterpret_cast<const double*>(spectrum.data() + 1), length - 1, values + 1);
+    return plan_for(length).exec(values, 1 / double(length), pocketfft::BACKWARD);
+  }
   transform_leading_axes(spectrum, shape, pocketfft::BACKWARD);
   for_lines(1, lines, length, [&](size_t, size_t first, size_t count) {
     pocketfft::c2r({count, length}, strides<Complex>(half, 1), strides<double>(length, 1), 1,

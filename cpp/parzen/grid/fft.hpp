@@ -9,15 +9,7 @@
 
 namespace parzen {
 
-// Complex numbers would zero themselves, on one thread.
-struct SpectrumAllocator : BufferAllocator<std::complex<double>> {
-  template <class>
-  struct rebind {
-    using other = SpectrumAllocator;
-  };
-  void construct(std::complex<double>*) {}
-};
-using Spectrum = std::vector<std::complex<double>, SpectrumAllocator>;
+using Spectrum = Buffer<std::complex<double>>;
 
 // The least size that is at least `size` and transforms quickly.
 size_t fast_fft_size(size_t size);

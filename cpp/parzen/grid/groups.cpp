@@ -39,11 +39,10 @@ double radius_of(const GridJob& job) {
 template <class Action>
 void with_dim_and_norm(const Mixture& mixture, const Action& action) {
   const size_t dim = mixture.kernel.norm == 2 ? mixture.dim() : 0;
-  if (dim == 2) return action(std::integral_constant<size_t, 2>{}, norms::Two{});
-  if (dim == 3) return action(std::integral_constant<size_t, 3>{}, norms::Two{});
-  if (dim == 4) return action(std::integral_constant<size_t, 4>{}, norms::Two{});
-  with_norm(mixture.kernel.norm,
-            [&](auto norm) { action(std::integral_constant<size_t, 0>{}, norm); });
+  if (dim == 2) return action(Fixed<2>{}, norms::Two{});
+  if (dim == 3) return action(Fixed<3>{}, norms::Two{});
+  if (dim == 4) return action(Fixed<4>{}, norms::Two{});
+  with_norm(mixture.kernel.norm, [&](auto norm) { action(Fixed<0>{}, norm); });
 }
 
 }  // namespace
@@ -301,10 +300,8 @@ void GroupStamper::add_pairs(const Run& points, const Run& nodes, const K& kerne
     count_work(points.count * how_many * kLanes);
   };
   size_t first = 0;
-  for (; first + 2 * kLanes < nodes.count; first += 3 * kLanes)
-    add_vectors(first, std::integral_constant<size_t, 3>{});
-  for (; first < nodes.count; first += kLanes)
-    add_vectors(first, std::integral_constant<size_t, 1>{});
+  for (; first + 2 * kLanes < nodes.count; first += 3 * kLanes) add_vectors(first, Fixed<3>{});
+  for (; first < nodes.count; first += kLanes) add_vectors(first, Fixed<1>{});
 }
 
 PARZEN_INLINE void GroupStamper::add_to_nodes(const Run& nodes, size_t first, Vec values) const {

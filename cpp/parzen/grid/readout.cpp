@@ -99,10 +99,10 @@ class Reader {
         for (size_t v = 0; v < vectors; ++v) store(plane + i + v * kLanes, sums[v] * first->scale);
       }
     };
-    in_groups(std::integral_constant<size_t, 8>{});
-    in_groups(std::integral_constant<size_t, 4>{});
-    in_groups(std::integral_constant<size_t, 2>{});
-    in_groups(std::integral_constant<size_t, 1>{});
+    in_groups(Fixed<8>{});
+    in_groups(Fixed<4>{});
+    in_groups(Fixed<2>{});
+    in_groups(Fixed<1>{});
   }
 
   const std::vector<AxisReadout>& axes_;

@@ -16,6 +16,18 @@ struct Slab {
   size_t begin, end;  // along the first axis
 };
 
+// Which of at most kBlock rows lie in `span` on this axis, as bits.
+PARZEN_INLINE std::uint64_t rows_within(const Table& points, size_t axis, Rows block,
+                                        Interval span) {
+  double scratch[kBlock];
+  const double* x = fetch(points, axis, block, scratch);
+  const Vec low(span.low), high(span.high);
+  std::uint64_t within = 0;
+  for (size_t i = 0; i < block.count; i += kLanes)
+    within |= std::uint64_t(((load(x + i) >= low) & (load(x + i) <= high)).mask()) << i;
+  return within;
+}
+
 // Calls use(block) on blocks of the rows that lie in `box`, in order.
 template <class Use>
 void for_rows_in(const Sample& sample, Rows rows, const Interval* box, const Use& use) {
@@ -28,16 +40,8 @@ void for_rows_in(const Sample& sample, Rows rows, const Interval* box, const Use
   for (size_t at = 0; at < rows.count; at += kBlock) {
     const Rows block = rows.slice(at, kBlock);
     std::uint64_t inside = ~std::uint64_t{0};
-    for (size_t c = 0; c < cuts && inside; ++c) {
-      double scratch[kBlock];
-      const double* x = fetch(sample.points, cut[c], block, scratch);
-      const Vec low(box[cut[c]].low), high(box[cut[c]].high);
-      std::uint64_t within = 0;
-      for (size_t i = 0; i < block.count; i += kLanes) {
-        within |= std::uint64_t(((load(x + i) >= low) & (load(x + i) <= high)).mask()) << i;
-      }
-      inside &= within;
-    }
+    for (size_t c = 0; c < cuts && inside; ++c)
+      inside &= rows_within(sample.points, cut[c], block, box[cut[c]]);
     if (at % (1 << 14) == (1 << 14) - kBlock) checkpoint();
     if (!~inside) {
       use(block);

@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "parzen/grid/job.hpp"
-#include "parzen/kernels/profiles.hpp"
+#include "parzen/grid/kernel_values.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -226,10 +226,19 @@ struct NearestSweep {
       positions[i] = run.images[found.places[0][i]].position;
       found.places[0][i] = found.places[0][i] * kCopies + i % kCopies;
     }
-    for (size_t i = 0; i < count; i += kLanes) {
-      const Vec u = (load(x + i) - load(positions + i)) * (1 / h);
-      store(found.terms[0] + i, K::value(u * u) * load(weights + i));
-    }
+    const auto set_terms = [&](size_t i, auto size) {
+      Vec terms[size];
+      for (size_t k = 0; k < size; ++k) {
+        const Vec u = (load(x + i + k * kLanes) - load(positions + i + k * kLanes)) * (1 / h);
+        terms[k] = u * u;
+      }
+      values_each(K{}, terms);
+      for (size_t k = 0; k < size; ++k)
+        store(found.terms[0] + i + k * kLanes, terms[k] * load(weights + i + k * kLanes));
+    };
+    size_t i = 0;
+    for (; i + 4 * kLanes <= count; i += 4 * kLanes) set_terms(i, Fixed<4>{});
+    for (; i < count; i += kLanes) set_terms(i, Fixed<1>{});
     return true;
   }
 

@@ -6,7 +6,7 @@ namespace parzen {
 
 template <size_t... K, class Step>
 PARZEN_INLINE void unrolled(std::index_sequence<K...>, const Step& step) {
-  (step(std::integral_constant<size_t, K>{}), ...);
+  (step(Fixed<K>{}), ...);
 }
 
 // Calls step(k) for each k below Count, as a constant.

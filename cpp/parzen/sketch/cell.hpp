@@ -42,9 +42,9 @@ void drop_weightless(Cells<Dim>& cells, size_t first) {
 
 template <class Action>
 auto with_sketch_dim(size_t dim, const Action& action) {
-  if (dim == 1) return action(std::integral_constant<size_t, 1>{});
-  if (dim == 2) return action(std::integral_constant<size_t, 2>{});
-  return action(std::integral_constant<size_t, 3>{});
+  if (dim == 1) return action(Fixed<1>{});
+  if (dim == 2) return action(Fixed<2>{});
+  return action(Fixed<3>{});
 }
 
 // Weighted sums of powers of the offsets u from some origin, in some unit.

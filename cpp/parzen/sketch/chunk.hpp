@@ -27,6 +27,9 @@ struct Chunk {
   }
 };
 
+// Whether none of some rows spread over the chunk repeats another.
+template <size_t Dim>
+bool seems_distinct(const Chunk& chunk);
 // A cell for each distinct point, perhaps with repeats; or nothing if there are over `most`.
 template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most);
@@ -35,12 +38,19 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most);
 template <size_t Dim>
 class Windows {
  public:
-  Windows(const Chunk& chunk, size_t capacity);
+  Windows(const Chunk& chunk, size_t capacity)
+      : chunk_(chunk),
+        side_bits_(std::max(4, std::ilogb(double(capacity) / (Dim == 1 ? 4 : 1)) / int(Dim))) {
+    std::fill_n(widest_span_, Dim, kInfinity);
+  }
 
   // Fewer are cheaper to take one by one.
   size_t fewest_rows() const { return cells_each() / 2; }
   // Appends the occupied cells of the next few windows, and returns the rows outside them.
   Buffer<RowIndex> bin(Rows rows, Cells<Dim>& cells);
+  // The first half of bin(), which can be done ahead: places the windows, and sums the rows in
+  // them.
+  void fill(Rows rows);
 
  private:
   struct Window {
@@ -61,12 +71,12 @@ class Windows {
   void plan(Rows rows);
   std::uint64_t locate(Rows block, Places& found) const;
   Totals add_up(Rows rows) const;
-  void append_cells(const Totals& totals, Cells<Dim>& cells) const;
 
   const Chunk& chunk_;
   const int side_bits_;
   double widest_span_[Dim];
   std::vector<Window> windows_;
+  Totals totals_;  // empty unless filled
 };
 
 }  // namespace parzen

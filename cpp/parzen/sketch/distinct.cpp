@@ -70,15 +70,6 @@ class Filter {
   Buffer<std::uint64_t> words_;
 };
 
-// Whether none of some rows spread over the chunk repeats another.
-template <size_t Dim>
-bool seems_distinct(const Chunk& chunk) {
-  const size_t n = chunk.sample.size(), step = 1 + n / 1024;
-  Numbers<Dim> numbers(n / step + 1);
-  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk.sample.points, row), [] {});
-  return numbers.keys().size() == ceil_div(n, step);
-}
-
 // Stops once there are over `most`.
 template <size_t Dim>
 Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
@@ -137,6 +128,14 @@ Cells<Dim> tally_few(const Chunk& chunk, Rows repeats) {
 }  // namespace
 
 template <size_t Dim>
+bool seems_distinct(const Chunk& chunk) {
+  const size_t n = chunk.sample.size(), step = 1 + n / 1024;
+  Numbers<Dim> numbers(n / step + 1);
+  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk.sample.points, row), [] {});
+  return numbers.keys().size() == ceil_div(n, step);
+}
+
+template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   const size_t n = chunk.sample.size();
   if (n <= most && seems_distinct<Dim>(chunk)) {
@@ -169,6 +168,8 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   return std::move(parts[0]);
 }
 
+template bool seems_distinct<1>(const Chunk&);
+template bool seems_distinct<2>(const Chunk&);
 template std::optional<Cells<1>> distinct_points(const Chunk&, size_t);
 template std::optional<Cells<2>> distinct_points(const Chunk&, size_t);
 template std::optional<Cells<3>> distinct_points(const Chunk&, size_t);

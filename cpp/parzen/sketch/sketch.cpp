@@ -2,6 +2,7 @@
 
 #include "parzen/sketch/chunk.hpp"
 #include "parzen/sketch/compress.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
@@ -23,11 +24,31 @@ void compress_into(Sketch& sketch, Cells<Dim>& fresh) {
   set_cells(sketch, std::move(cells));
 }
 
+// Proving that a chunk is a little over the capacity takes about as long as filling its windows.
+template <size_t Dim>
+std::optional<Cells<Dim>> distinct_or_filled(const Chunk& chunk, size_t capacity,
+                                             Windows<Dim>& windows) {
+  const size_t n = chunk.sample.size();
+  if constexpr (Dim < 3) {
+    if (n > capacity && n < 3 * capacity && n > windows.fewest_rows() &&
+        seems_distinct<Dim>(chunk)) {
+      std::optional<Cells<Dim>> distinct;
+      parallel_for(2, 5.0 * double(n), [&](size_t task) {
+        task == 0 ? windows.fill(Rows{n}) : void(distinct = distinct_points<Dim>(chunk, capacity));
+      });
+      return distinct;
+    }
+  }
+  return distinct_points<Dim>(chunk, capacity);
+}
+
 template <size_t Dim>
 Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
   Rows rows{chunk.sample.size()};
   Cells<Dim> fresh;
-  if (auto distinct = sketch.exact ? distinct_points<Dim>(chunk, sketch.capacity) : std::nullopt) {
+  Windows<Dim> windows(chunk, sketch.capacity);
+  if (auto distinct =
+          sketch.exact ? distinct_or_filled(chunk, sketch.capacity, windows) : std::nullopt) {
     fresh = std::move(*distinct), rows = {};
     if (chunk.scale != 1 || chunk.sample.weights) drop_weightless(fresh, 0);
   }
@@ -38,7 +59,6 @@ Sketch absorb_in(Sketch sketch, const Chunk& chunk) {
   };
   Buffer<RowIndex> left;
   if constexpr (Dim < 3) {  // an even mesh is too coarse in 3-D
-    Windows<Dim> windows(chunk, sketch.capacity);
     for (int round = 0; round < 12 && rows.count > windows.fewest_rows(); ++round) {
       const size_t before = rows.count;
       left = windows.bin(rows, fresh);

@@ -5,13 +5,21 @@
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
+namespace {
 
-template <size_t Dim>
-Windows<Dim>::Windows(const Chunk& chunk, size_t capacity)
-    : chunk_(chunk),
-      side_bits_(std::max(4, std::ilogb(double(capacity) / (Dim == 1 ? 4 : 1)) / int(Dim))) {
-  std::fill_n(widest_span_, Dim, kInfinity);
+// Adds 1, u, u^2 and u^3. As one polynomial of vectors, they need no shuffles.
+PARZEN_INLINE void add_powers(double u, double* sums) {
+  using Piece = xsimd::make_sized_batch_t<double, std::min<size_t>(kLanes, 4)>;
+  static constexpr double kUnit[] = {0, 0, 0, 1, 0, 0, 0};
+  for (size_t p = 0; p < 4; p += Piece::size) {
+    const auto term = [&](size_t power) { return Piece::load_unaligned(kUnit + 3 - power + p); };
+    const Piece higher = xsimd::fma(xsimd::fma(term(3), Piece(u), term(2)), Piece(u), term(1));
+    (xsimd::fma(higher, Piece(u), term(0)) + Piece::load_unaligned(sums + p))
+        .store_unaligned(sums + p);
+  }
 }
+
+}  // namespace
 
 template <size_t Dim>
 typename Windows<Dim>::Window Windows<Dim>::place(std::vector<size_t> probed) {
@@ -63,9 +71,9 @@ void Windows<Dim>::plan(Rows rows) {
   windows_.clear();
   do {
     const Window window = windows_.emplace_back(place(probed));
-    const auto is_inside = [&](size_t row) {
+    const auto is_inside = [&, span = std::ldexp(window.width[0], side_bits_)](size_t row) {
       const double offset = chunk_.sample.points(row, 0) - window.low[0];
-      return offset >= 0 && offset < std::ldexp(window.width[0], side_bits_);
+      return (offset >= 0) & (offset < span);
     };
     probed.erase(std::remove_if(probed.begin(), probed.end(), is_inside), probed.end());
   } while (windows_.size() < kMostAtOnce && probed.size() >= 16 &&
@@ -78,25 +86,32 @@ std::uint64_t Windows<Dim>::locate(Rows block, Places& found) const {
   alignas(64) double scratch[Dim][kBlock];
   const double* x[Dim];
   for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
-  const Vec side(double(1 << side_bits_));
-  std::uint64_t outside = 0;
-  for (size_t i = 0; i < block.count; i += kLanes) {
-    Vec number(double(windows_.size())), t[Dim];
-    std::fill_n(t, Dim, Vec(0.0));
-    for (size_t w = windows_.size(); w-- > 0;) {
-      Vec trial[Dim];
+  const Vec side(double(1 << side_bits_)), none(double(windows_.size()));
+  alignas(64) double numbers[kBlock];
+  for (size_t w = windows_.size(); w-- > 0;) {
+    const Window window = windows_[w];
+    const bool is_last = w + 1 == windows_.size();
+    for (size_t i = 0; i < block.count; i += kLanes) {
+      Vec t[Dim];
       Mask inside(true);
       for (size_t j = 0; j < Dim; ++j) {
-        trial[j] = (load(x[j] + i) - windows_[w].low[j]) * windows_[w].per_width[j];
-        inside = inside & (trial[j] >= Vec(0.0)) & (trial[j] < side);
+        t[j] = (load(x[j] + i) - window.low[j]) * window.per_width[j];
+        inside = inside & (t[j] >= Vec(0.0)) & (t[j] < side);
       }
-      number = xsimd::select(inside, Vec(double(w)), number);
-      for (size_t j = 0; j < Dim; ++j) t[j] = xsimd::select(inside, trial[j], t[j]);
+      store(numbers + i, xsimd::select(inside, Vec(double(w)), is_last ? none : load(numbers + i)));
+      for (size_t j = 0; j < Dim; ++j) {
+        double* place = found.offsets[j] + i;
+        store(place, xsimd::select(inside, t[j], is_last ? Vec(0.0) : load(place)));
+      }
     }
-    outside |= std::uint64_t((number == Vec(double(windows_.size()))).mask()) << i;
+  }
+  std::uint64_t outside = 0;
+  for (size_t i = 0; i < block.count; i += kLanes) {
+    Vec number = load(numbers + i);
+    outside |= std::uint64_t((number == none).mask()) << i;
     for (size_t j = 0; j < Dim; ++j) {
-      const Vec cell = xsimd::floor(t[j]);
-      store(found.offsets[j] + i, t[j] - cell - 0.5);
+      const Vec t = load(found.offsets[j] + i), cell = xsimd::floor(t);
+      store(found.offsets[j] + i, t - cell - 0.5);
       number = xsimd::fma(number, side, cell);
     }
     as_integers(number).store_unaligned(found.cells + i);
@@ -123,12 +138,10 @@ typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
       sums[found.cells[i]].add_sums(PowerSums<Dim>::of_point(u, weight));
     };
     if (Dim == 1 && chunk_.is_plain() && block.count == kBlock) {
-      alignas(64) PowerSums<Dim> terms[kBlock];
-      for (size_t i = 0; i < kBlock; ++i)
-        terms[i] = PowerSums<Dim>::of_point(found.offsets[0] + i, 1);
       // Sorted neighbours would wait for each other.
       for (size_t i = 0; i < kBlock / 4; ++i) {
-        for (size_t k = i; k < kBlock; k += kBlock / 4) sums[found.cells[k]].add_sums(terms[k]);
+        for (size_t k = i; k < kBlock; k += kBlock / 4)
+          add_powers(found.offsets[0][k], reinterpret_cast<double*>(sums + found.cells[k]));
       }
     } else if (chunk_.is_plain()) {
       for (size_t i = 0; i < block.count; ++i) add(i, 1);
@@ -144,48 +157,49 @@ typename Windows<Dim>::Totals Windows<Dim>::add_up(Rows rows) const {
 }
 
 template <size_t Dim>
-void Windows<Dim>::append_cells(const Totals& totals, Cells<Dim>& cells) const {
-  Buffer<RowIndex> occupied(cells_each());
-  const PowerSums<Dim>* sums = totals.sums.data();
-  const double* counts = chunk_.is_plain() ? nullptr : totals.counts.data();
-  const RowIndex last = (1u << side_bits_) - 1;
-  for (const Window& window : windows_) {
-    size_t count = 0;
-    for (RowIndex i = 0; i < occupied.size(); ++i) occupied[count] = i, count += sums[i].weight > 0;
-    cells.resize(cells.size() + count);
-    Cell<Dim>* out = cells.data() + cells.size() - count;
-    CellMaker<Dim> maker;
-    for (size_t k = 0; k < count; ++k) {
-      const RowIndex i = occupied[k];
-      double centre[Dim];
-      for (size_t j = Dim, rest = i; j-- > 0; rest >>= side_bits_)
-        centre[j] = window.low[j] + (double(RowIndex(rest) & last) + 0.5) * window.width[j];
-      maker.add(out[k], counts ? counts[i] : sums[i].weight, sums[i], chunk_.scale, centre,
-                window.width);
-    }
-    sums += occupied.size(), counts += counts ? occupied.size() : 0;
-    checkpoint();
-  }
-}
-
-template <size_t Dim>
-Buffer<RowIndex> Windows<Dim>::bin(Rows rows, Cells<Dim>& cells) {
+void Windows<Dim>::fill(Rows rows) {
   plan(rows);
-  const size_t size = windows_.size() * cells_each(), before = cells.size();
+  const size_t size = windows_.size() * cells_each();
   const Partition cut(rows.count, 10 * size, rows.count < 100 * size ? 2 : 8);
   std::vector<Totals> parts(cut.parts());
   parallel_for(cut.parts(), 2.0 * double(rows.count), [&](size_t part) {
     parts[part] = add_up(rows.slice(cut.begin(part), cut.part_size));
   });
-  Totals& all = parts[0];
-  for (const Totals* part = &all + 1; part <= &parts.back(); ++part) {
+  Totals& all = totals_ = std::move(parts[0]);
+  for (const Totals* part = &parts[0] + 1; part <= &parts.back(); ++part) {
     for (size_t i = 0; i < size; ++i) all.sums[i].add_sums(part->sums[i]);
     for (size_t i = 0; i < all.counts.size(); ++i) all.counts[i] += part->counts[i];
     all.outside.insert(all.outside.end(), part->outside.begin(), part->outside.end());
   }
-  append_cells(all, cells);
+}
+
+template <size_t Dim>
+Buffer<RowIndex> Windows<Dim>::bin(Rows rows, Cells<Dim>& cells) {
+  if (totals_.sums.empty()) fill(rows);
+  Totals totals = std::exchange(totals_, {});
+  const PowerSums<Dim>* sums = totals.sums.data();
+  const double* counts = chunk_.is_plain() ? nullptr : totals.counts.data();
+  Buffer<RowIndex> occupied(windows_.size() * cells_each());
+  size_t count = 0;
+  for (size_t i = 0, size = occupied.size(); i < size; ++i)
+    occupied[count] = RowIndex(i), count += sums[i].weight > 0;
+  const size_t before = cells.size();
+  cells.resize(before + count);
+  const RowIndex last = (1u << side_bits_) - 1;
+  parallel_ranges(count, 6 * Dim, [&](size_t begin, size_t end) {
+    CellMaker<Dim> maker;
+    for (size_t k = begin; k < end; ++k) {
+      const RowIndex i = occupied[k];
+      const Window& window = windows_[i >> side_bits_ * int(Dim)];
+      double centre[Dim];
+      for (size_t j = Dim, rest = i; j-- > 0; rest >>= side_bits_)
+        centre[j] = window.low[j] + (double(RowIndex(rest) & last) + 0.5) * window.width[j];
+      maker.add(cells[before + k], counts ? counts[i] : sums[i].weight, sums[i], chunk_.scale,
+                centre, window.width);
+    }
+  });
   if (chunk_.scale != 1) drop_weightless(cells, before);
-  return std::move(all.outside);
+  return std::move(totals.outside);
 }
 
 template class Windows<1>;

@@ -216,8 +216,8 @@ PARZEN_INLINE void DensitySum<Layout>::for_each_term(const Block& r2, size_t ste
       for (size_t v = 0; v < 2 * size; ++v) use(step + v / 2, v % 2, terms[v]);
     }
   };
-  in_groups(std::integral_constant<size_t, kLanes == 8 ? 4 : 2>{});  // what the registers hold
-  in_groups(std::integral_constant<size_t, 1>{});
+  in_groups(Fixed<kLanes == 8 ? 4 : 2>{});  // what the registers hold
+  in_groups(Fixed<1>{});
 }
 
 template <class Layout>

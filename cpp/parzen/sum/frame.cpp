@@ -72,26 +72,37 @@ bool Frame::is_central(const double* const* columns, size_t count) const {
 
 void Frame::map_narrow(const double* const* columns, size_t count, double* high,
                        size_t stride) const {
-  for (size_t j = 0; j < dim(); ++j) {
-    const auto map_vectors = [&](size_t i, auto how_many) {
-      std::array<Vec, how_many> z;
-      z.fill(Vec(0.0));
-      for (size_t k = spans_[j].first; k <= spans_[j].last; ++k) {
-        for (size_t v = 0; v < how_many; ++v) {
-          const Vec offset = load(columns[k] + i + v * kLanes) - centre_[k];
-          z[v] = xsimd::fma(offset, Vec(whitening_(j, k)), z[v]);
-        }
+  const auto map_tile = [&](size_t j, size_t i, auto axes, auto vectors) {
+    Vec z[axes][vectors];
+    for (auto& row : z) std::fill_n(row, vectors, Vec(0.0));
+    for (size_t k = spans_[j].first; k <= spans_[j + axes - 1].last; ++k) {
+      for (size_t v = 0; v < vectors; ++v) {
+        const Vec offset = load(columns[k] + i + v * kLanes) - centre_[k];
+        for (size_t a = 0; a < axes; ++a)
+          z[a][v] = xsimd::fma(offset, Vec(whitening_(j + a, k)), z[a][v]);
       }
-      for (size_t v = 0; v < how_many; ++v) {
-        store(high + j * stride + i + v * kLanes,
-              xsimd::select(in_range(z[v]), z[v], Vec(kFarthest)));
-      }
-    };
-    size_t i = 0;
-    for (; i + 8 * kLanes <= count; i += 8 * kLanes) {
-      map_vectors(i, std::integral_constant<size_t, 8>{});
     }
-    for (; i < count; i += kLanes) map_vectors(i, std::integral_constant<size_t, 1>{});
+    for (size_t a = 0; a < axes; ++a) {
+      for (size_t v = 0; v < vectors; ++v) {
+        store(high + (j + a) * stride + i + v * kLanes,
+              xsimd::select(in_range(z[a][v]), z[a][v], Vec(kFarthest)));
+      }
+    }
+  };
+  const auto map_axes = [&](size_t j, auto axes, auto vectors) {
+    size_t i = 0;
+    for (; i + vectors * kLanes <= count; i += vectors * kLanes) map_tile(j, i, axes, vectors);
+    for (; i < count; i += kLanes) map_tile(j, i, axes, Fixed<1>{});
+    return size_t{axes};
+  };
+  for (size_t j = 0; j < dim();) {
+    // Long rows of a triangle or a square share their loads.
+    const auto [first, last] = spans_[j];
+    const bool shares = last - first >= 8 && j + 4 <= dim() &&
+                        std::all_of(&spans_[j], &spans_[j] + 4, [&](const Span& span) {
+                          return span.first == spans_[j].first && span.last <= spans_[j + 3].last;
+                        });
+    j += shares ? map_axes(j, Fixed<4>{}, Fixed<2>{}) : map_axes(j, Fixed<1>{}, Fixed<8>{});
   }
 }
 

@@ -37,7 +37,8 @@ struct Misplaced {
     next = 0;
     size_t found = 0;
     for (size_t i = 0; i < size; i += kLanes) {
-      const auto mask = (test(load(values + begin + i)) & first_lanes(size - i)).mask();
+      auto mask = test(load(values + begin + i)).mask();
+      if (i + kLanes > size) mask &= (1u << (size - i)) - 1;
       std::uint64_t packed;
       std::memcpy(&packed, kSetBits.positions[mask], 8);
       packed += i * 0x0101010101010101u;
@@ -49,11 +50,12 @@ struct Misplaced {
 };
 
 size_t count_below(const double* values, size_t count, Vec pivot) {
-  size_t below = 0;
-  for (size_t i = 0; i < count; i += kLanes) {
-    below += kSetBits.count[((load(values + i) < pivot) & first_lanes(count - i)).mask()];
-  }
-  return below;
+  Bits below(0);
+  const auto add = [&](Mask mask) { below += bits_of(where(mask, from_bits(Bits(1)))); };
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) add(load(values + i) < pivot);
+  add((load(values + i) < pivot) & first_lanes(count - i));
+  return xsimd::reduce_add(below);
 }
 
 // The middle of the extent, moved to within a few sampled points so that heavy tails, which would

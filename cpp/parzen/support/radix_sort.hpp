@@ -18,33 +18,50 @@ inline std::int64_t sort_key(double x) {
   return bits < 0 ? -(bits & INT64_MAX) : bits;
 }
 
-// key(item) is a std::int64_t. Each pass takes up to 11 bits of the keys' range.
+// key(item) is a std::int64_t. Each pass takes up to 11 bits of the keys' range. Its leading bits
+// settle most items, and each run that they leave tied is then sorted alone.
 template <class Item, class Key>
-void radix_sort(Buffer<Item>& items, const Key& key) {
+void radix_sort(Item* items, size_t size, const Key& key) {
   const auto is_before = [&](const Item& a, const Item& b) { return key(a) < key(b); };
-  if (std::is_sorted(items.begin(), items.end(), is_before)) return;
-  for (size_t i = 1; items.size() < 64 && i < items.size(); ++i) {
+  for (size_t i = 1; size < 64 && i < size; ++i) {
     for (size_t k = i; k > 0 && is_before(items[k], items[k - 1]); --k)
       std::swap(items[k], items[k - 1]);
   }
-  if (items.size() < 64) return;
+  if (size < 64 || std::is_sorted(items, items + size, is_before)) return;
   std::int64_t low = key(items[0]), high = low;
-  for (const Item& item : items) low = std::min(low, key(item)), high = std::max(high, key(item));
-  const auto range = double(std::uint64_t(high) - std::uint64_t(low));
-  const size_t bits = std::min(size_t(std::ilogb(range)) + 1, size_t{64});
-  const size_t width = ceil_div(bits, ceil_div(bits, items.size() < 2048 ? 8 : 11));
-  Buffer<Item> moved(items.size());
-  for (size_t shift = 0; shift < bits; shift += width, items.swap(moved)) {
-    const auto digit = [&](const Item& item) {
-      return (std::uint64_t(key(item)) - std::uint64_t(low)) >> shift & ((1u << width) - 1);
-    };
-    if (items.size() > 1 << 18) checkpoint();
-    RowIndex starts[(1 << 11) + 1];
-    std::fill_n(starts, (1 << width) + 1, 0);
-    for (const Item& item : items) ++starts[digit(item) + 1];
-    std::partial_sum(starts, starts + (1 << width), starts);
-    for (const Item& item : items) moved[starts[digit(item)]++] = item;
+  for (size_t i = 0; i < size; ++i)
+    low = std::min(low, key(items[i])), high = std::max(high, key(items[i]));
+  const auto place = [&](const Item& item) {
+    return std::uint64_t(key(item)) - std::uint64_t(low);
+  };
+  const auto bits_in = [](auto count) {
+    return std::min(size_t(std::ilogb(double(count))) + 1, size_t{64});
+  };
+  const size_t bits = bits_in(std::uint64_t(high) - std::uint64_t(low)),
+               widest = size < 2048 ? 8 : 11;
+  const size_t passes = ceil_div(std::min(bits, bits_in(size) + 20), widest);
+  const size_t width = std::min(widest, ceil_div(bits, passes));
+  const size_t skipped = bits - std::min(bits, passes * width);
+  Buffer<Item> spare(size);
+  Item *from = items, *to = spare.data();
+  for (size_t shift = skipped; shift < bits; shift += width, std::swap(from, to)) {
+    const auto digit = [&](const Item& item) { return place(item) >> shift & ((1u << width) - 1); };
+    if (size > 1 << 18) checkpoint();
+    std::vector<RowIndex> starts((size_t{1} << width) + 1);
+    for (size_t i = 0; i < size; ++i) ++starts[digit(from[i]) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (size_t i = 0; i < size; ++i) to[starts[digit(from[i])]++] = from[i];
   }
+  if (from != items) std::copy_n(from, size, items);
+  for (size_t first = 0, end = 1; skipped && first < size; first = end++) {
+    while (end < size && place(items[end]) >> skipped == place(items[first]) >> skipped) ++end;
+    if (end - first > 1) radix_sort(items + first, end - first, key);
+  }
+}
+
+template <class Item, class Key>
+void radix_sort(Buffer<Item>& items, const Key& key) {
+  radix_sort(items.data(), items.size(), key);
 }
 
 }  // namespace parzen

@@ -3,11 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace parzen {
 
 using std::size_t;
 using RowIndex = std::uint32_t;
+// A size that a generic lambda can take as a constant.
+template <size_t N>
+using Fixed = std::integral_constant<size_t, N>;
 
 // `rows` points in `dim` dimensions; strides count doubles.
 struct Table {

@@ -43,9 +43,9 @@ struct Mesh {
 // Calls `action` with the order as a compile-time constant.
 template <class Action>
 void with_order(size_t order, Action&& action) {
-  if (order == 8) return action(std::integral_constant<size_t, 8>{});
-  if (order == 16) return action(std::integral_constant<size_t, 16>{});
-  action(std::integral_constant<size_t, 24>{});
+  if (order == 8) return action(Fixed<8>{});
+  if (order == 16) return action(Fixed<16>{});
+  action(Fixed<24>{});
 }
 
 }  // namespace parzen

@@ -46,9 +46,9 @@ PARZEN_INLINE void add_product(double* out, size_t rows, Strided a, const double
       detail::add_tile<Width, height>(out, a, b, inner);
     }
   };
-  if constexpr (kLanes == 8) tiles(std::integral_constant<size_t, 8>{});
-  tiles(std::integral_constant<size_t, 4>{});
-  tiles(std::integral_constant<size_t, 1>{});
+  if constexpr (kLanes == 8) tiles(Fixed<8>{});
+  tiles(Fixed<4>{});
+  tiles(Fixed<1>{});
 }
 
 }  // namespace parzen
