@@ -505,8 +505,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             offsets = state.standard_normal((size, self.d)) @ root.T
         uniforms = state.random(size)
         rows = equal_rows_at(self.n, uniforms) if weights is None else rows_at(weights, uniforms)
-        draws: Floats = (rows_of(self._dataset.T, rows) + offsets).T
-        return draws
+        centres = rows_of(self._dataset.T, rows)
+        draws: Floats = np.add(centres, offsets, out=offsets if centres.dtype is FLOAT64 else None)
+        return draws.T
 
     def marginal(self, dimensions: Data) -> "gaussian_kde":
         """The estimate of some dimensions, with the same bandwidth factor.

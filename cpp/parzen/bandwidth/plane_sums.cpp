@@ -39,15 +39,16 @@ Buffer<double> PlaneSums::power_spectrum() const {
     lattice.before[j] = 2;
     lattice.size[j] = kSize;
   }
-  const Spectrum spectrum =
-      forward_fft(bin(sample_, bulk_, lattice, Torus::kOrder, {}).data(), {kSize, kSize});
-  if (spectrum[0].real() < 0.99 * sample_.total_weight) return {};
+  Spectrum spectrum(bin(sample_, bulk_, lattice, Torus::kOrder, {}).data(), {kSize, kSize});
+  if (spectrum.total() < 0.99 * sample_.total_weight) return {};
   constexpr size_t kHalf = kSize / 2;
   Buffer<double> power(kHalf * kHalf, 0.0);
   for (size_t a = 0; a < kSize; ++a) {
-    for (size_t b = 0; a != kHalf && b < kHalf; ++b) {
-      power[std::min(a, kSize - a) * kHalf + b] +=
-          std::norm(spectrum[a * (kHalf + 1) + b] / sample_.total_weight) * (b ? 2 : 1);
+    for (size_t b = 0; a != kHalf && b < kHalf; b += kLanes) {
+      double* to = &power[std::min(a, kSize - a) * kHalf + b];
+      const Vec copies = xsimd::min(lane_numbers() + double(b + 1), Vec(2.0));
+      const Waves waves = spectrum.line(a)[b / kLanes] * (1 / sample_.total_weight);
+      store(to, load(to) + waves.power() * copies);
     }
   }
   return power;

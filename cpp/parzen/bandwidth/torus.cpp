@@ -90,10 +90,10 @@ Torus::Torus(const Sample& sample, const Patch& patch, Rows strays, const double
   Buffer<double> cells(kCells);
   for (size_t i = 0; i < kCells; ++i) cells[on_torus(i)] = cycle[i];
   for (size_t i = kCells; i < cycle.size(); ++i) cells[on_torus(i)] += cycle[i];
-  Spectrum spectrum = forward_fft(cells.data(), {kRows, kColumns});
+  Spectrum spectrum(cells.data(), {kRows, kColumns});
   const double per_weight = 1 / sample.total_weight;
-  for (auto& entry : spectrum) entry = std::norm(entry * per_weight);
-  inverse_fft(spectrum, {kRows, kColumns}, cells.data());
+  for (Waves& waves : spectrum.waves) waves = {(waves * per_weight).power(), 0.0};
+  spectrum.invert_into(cells.data());
   for (size_t dx = 0; dx < kLags; ++dx) {
     for (size_t dy = 0; dy < kLags; ++dy) {
       const size_t up = kCells + dy * kTwists[twist];

@@ -26,11 +26,11 @@ double Blend::cusp(double r) const {
 }
 
 // The share falls as r grows.
-double Blend::cusp_radius(double share) const {
+double Blend::cusp_radius(double share, double level) const {
   double high = width * (width + 9);
   for (double low = 0; high - low > 0.02 * high;) {
     const double middle = (low + high) / 2;
-    (cusp(middle) * std::exp(middle) > share ? low : high) = middle;
+    (cusp(middle) > std::max(share * std::exp(-middle), level) ? low : high) = middle;
   }
   return high;
 }
@@ -58,7 +58,7 @@ void Cusp::fit(const Blend& blend, size_t terms, double share) {
     for (size_t k = first; k + 1 < terms; ++k) series[k] -= nodes[first] * series[k + 1];
   }
   // Its error peaks midway between the nodes' angles, and at the ends.
-  error_ = blend.cusp(2 * middle_) * std::exp(2 * middle_);
+  error_ = 0;
   double rounding = 0;  // in floats, where the term of degree k passes through 2 k + 4 steps
   for (size_t k = 0; k <= terms; ++k) {
     const double r = middle_ * (1 - 0.999999 * std::cos(kPi * double(k) / double(terms)));

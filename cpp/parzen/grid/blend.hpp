@@ -14,8 +14,8 @@ struct Blend {
   // The smooth part's spectrum over that of its narrowest Gaussian, where that is exp(-decay).
   Vec spectrum_ratio(Vec decay, size_t dim) const;
   double cusp(double r) const;
-  // Beyond this the cusp is under `share` of the kernel.
-  double cusp_radius(double share) const;
+  // Beyond this the cusp is under `share` of the kernel, or under `level`.
+  double cusp_radius(double share, double level) const;
 };
 
 // The cusp as the fourth power of a polynomial within a radius, and 0 outside it. The power spares
@@ -24,7 +24,7 @@ class Cusp {
  public:
   static constexpr bool kCompact = false, kEven = false;  // like the kernel that it is part of
 
-  // Within `share` of the whole kernel at any distance, if it can be.
+  // Within `share` of the whole kernel at any distance up to the radius, if it can be.
   Cusp(const Blend& blend, double radius, double share);
 
   double error() const { return error_; }

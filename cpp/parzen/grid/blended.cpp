@@ -2,18 +2,22 @@
 // cusp makes the stamps dearer and the lattice cheaper.
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/method.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
 
-// Of the job's accuracy: for the cusp's series and cut-off, and for stamping it by cells.
-constexpr double kCuspShare = 0.25, kCellsShare = 0.25;
+// Of the job's accuracy: for the cusp's series, for cutting it off, and for stamping it by cells.
+constexpr double kCuspShare = 0.2, kCutShare = 0.05, kCellsShare = 0.25;
+// The cusp is cut off where it is this many times the level at which the kernel is.
+constexpr double kCutLevels = 2;
 
 class BlendedConvolution final : public GridFiller {
  public:
   explicit BlendedConvolution(const GridJob& job)
-      : smooth_job_(job), cusp_job_(job), cusp_share_(kCuspShare * job.accuracy) {
-    smooth_job_.accuracy -= cusp_share_;
+      : smooth_job_(job), cusp_job_(job), cusp_share_(kCuspShare * job.accuracy),
+ cut_level_(kCutLevels * std::exp(-job.reach)) {
+    smooth_job_.accuracy *= 1 - kCuspShare - kCutShare;
   }
 
   void stamp_by_points() {
@@ -50,14 +54,33 @@ class BlendedConvolution final : public GridFiller {
   double cost() const override { return stamps_ ? stamps_->cost() + smooth_->cost() : kInfinity; }
 
   double fill(double* out) const override {
-    double error = stamps_->fill(out);
-    error += smooth_->fill(out);
+    double error = are_side_by_side() ? fill_side_by_side(out) : fill_in_turn(out);
+    error += cusp_job_.at_any_node(cut_level_ * cusp_job_.mixture.sample.total_weight);
     return error + cusp_share_ / (1 - cusp_share_) * (largest_of(out, smooth_job_.nodes()) + error);
   }
 
  private:
-  // Leaves some of the cusp's share for rounding.
-  void set_reach(Blend blend) { cusp_job_.reach = blend.cusp_radius(0.8 * cusp_share_); }
+  double fill_in_turn(double* out) const {
+    const double error = stamps_->fill(out);
+    return error + smooth_->fill(out);
+  }
+
+  // Short parts of like cost are quicker on a thread each, which keeps their arrays in its cache.
+  bool are_side_by_side() const {
+    const double ratio = stamps_->cost() / smooth_->cost();
+    return cost() < 2e7 && ratio > 0.5 && ratio < 2;
+  }
+  double fill_side_by_side(double* out) const {
+    Buffer<double> stamped(smooth_job_.nodes(), 0.0);
+    double errors[2];
+    parallel_for(2, thread_count() == 2 ? cost() : 0, [&](size_t part) {
+      errors[part] = part ? stamps_->fill(stamped.data()) : smooth_->fill(out);
+    });
+    for (size_t i = 0; i < stamped.size(); ++i) out[i] += stamped[i];
+    return errors[0] + errors[1];
+  }
+
+  void set_reach(Blend blend) { cusp_job_.reach = blend.cusp_radius(cusp_share_, cut_level_); }
 
   // Costs and widths, cheapest first.
   template <class CuspCost>
@@ -88,7 +111,7 @@ class BlendedConvolution final : public GridFiller {
   }
 
   GridJob smooth_job_, cusp_job_;
-  const double cusp_share_;
+  const double cusp_share_, cut_level_;
   std::unique_ptr<GridFiller> smooth_, stamps_;
 };
 

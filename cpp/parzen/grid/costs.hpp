@@ -16,8 +16,8 @@ inline double binning(size_t dim, size_t order) {
 }
 // Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
 inline double lattice_cell(double cells) { return cells > 1 << 19 ? 0.8 : 0.15; }
-// One real transform, per cell.
-inline double transform_cell(double cells) { return cells > 1 << 19 ? 9 : 4; }
+// One real transform, per cell. A single line fills no vectors.
+inline double transform_cell(size_t dim, double cells) { return (cells > 1 << 20 ? 9 : 4) * (dim > 1 ? 0.6 : 1); }
 // A multiply-add in a readout or a direct convolution, and the rest of one node's readout.
 constexpr double kTap = 0.035 * kNarrowness, kReadNode = 1.2;
 // Working out one weight of a readout or one sample of a kernel.

@@ -198,7 +198,7 @@ class GaussianConvolution final : public GridFiller {
     double cost =
         costs::kConvolution + n * (costs::binning(job_.dim(), spline.order) + (level.spacing > 0));
     cost += cells * costs::lattice_cell(cells);
-    if (by_fft_) cost += cells * 2.5 * costs::transform_cell(cells);
+    if (by_fft_) cost += cells * 2.5 * costs::transform_cell(job_.dim(), cells);
     double lines = 1, plane = cells;
     for (size_t j = 0; j < job_.dim(); ++j) {
       const double taps = 2 * reach_ * split_.widths[j] * level.width / lattice.step[j];
@@ -217,16 +217,15 @@ class GaussianConvolution final : public GridFiller {
   double apply_rest(Buffer<double>& cells, const Lattice& lattice, const Level& level) const {
     const size_t d = job_.dim(), last = d - 1;
     const std::vector<size_t> shape(lattice.size.begin(), lattice.size.begin() + d);
-    Spectrum spectrum = forward_fft(cells.data(), shape);
-    const double weight = spectrum[0].real();
-    const size_t half = shape[last] / 2 + 1;
+    Spectrum spectrum(cells.data(), shape);
+    const double weight = spectrum.total();
+    const size_t half = spectrum.per_line * kLanes;
     double unit[kMaxGridDim];  // of frequency
     for (size_t j = 0; j < d; ++j) {
       unit[j] = 2 * kPi * split_.widths[j] * level.width / (lattice.step[j] * double(shape[j]));
     }
-    const size_t lines = spectrum.size() / half, per_task = ceil_div(8192, half);
-    parallel_for(ceil_div(lines, per_task), double(spectrum.size()), [&](size_t task) {
-      Buffer<double> factors(half + kLanes);
+    const size_t lines = spectrum.lines, per_task = ceil_div(8192, half);
+    parallel_for(ceil_div(lines, per_task), (blend_ ? 2 : 1) * double(lines * half), [&](size_t task) {
       for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task); ++line) {
         double k[kMaxGridDim], constant = 0, linear = 0, squares = 0;
         for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
@@ -245,12 +244,12 @@ class GaussianConvolution final : public GridFiller {
           Vec factor(split_.height);
           if (xsimd::any(form > Vec(kEpsilon))) factor *= exp2(form * (-kLog2E / 2));
           if (blend_) factor *= blend_->spectrum_ratio((form + squares + along * along) * 0.5, d);
-          store(&factors[i], factor);
+          Waves& waves = spectrum.line(line)[i / kLanes];
+          waves = waves * factor;
         }
-        for (size_t i = 0; i < half; ++i) spectrum[line * half + i] *= factors[i];
       }
     });
-    inverse_fft(spectrum, shape, cells.data());
+    spectrum.invert_into(cells.data());
     return weight * (32 * kEpsilon * gain(0) + ringing(spline_, spacing_));
   }
 

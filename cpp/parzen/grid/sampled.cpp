@@ -77,7 +77,7 @@ class SampledConvolution final : public GridFiller {
       cost_ += cells > Lattice::kMostCells ? kInfinity : 4 * costs::kConvolution;
       cost_ += n * costs::binning(job.dim(), 2) + 3 * samples * costs::kWeight +
                10 * double(job.nodes());
-      cost_ += by_fft ? 6 * cells * costs::transform_cell(cells)
+      cost_ += by_fft ? 6 * cells * costs::transform_cell(job.dim(), cells)
                       : 6 * std::min(cells, n * std::exp2(d)) * samples * costs::kTap + cells;
     }
   }
@@ -97,17 +97,17 @@ class SampledConvolution final : public GridFiller {
       Stencil kernel = sample_kernel(job_.mixture, stencil_for(lattice, level), level.width);
       Stencil error = error_of(kernel, level);
       const std::vector<size_t> shape(lattice.size.begin(), lattice.size.begin() + lattice.dim);
-      const Spectrum spectrum = by_fft_ ? forward_fft(cells.data(), shape) : Spectrum();
-      if (by_fft_) rounding += 32 * kEpsilon * spectrum[0].real();
+      std::optional<Spectrum> spectrum;
+      if (by_fft_) rounding += 32 * kEpsilon * spectrum.emplace(cells.data(), shape).total();
       for (const auto& [stencil, to] :
            {std::pair(&kernel, out), std::pair(&error, errors.data())}) {
         Buffer<double> result(cells.size(), 0.0);
         if (by_fft_) {
           add_stencil(*stencil, lattice, nullptr, 1, result.data());
-          Spectrum product = forward_fft(result.data(), shape);
+          Spectrum product(result.data(), shape);
           // The stencil is even, so its spectrum is real.
-          for (size_t i = 0; i < product.size(); ++i) product[i] = spectrum[i] * product[i].real();
-          inverse_fft(product, shape, result.data());
+          for (size_t i = 0; i < product.waves.size(); ++i) product.waves[i] = spectrum->waves[i] * product.waves[i].real;
+          product.invert_into(result.data());
         } else {
           convolve_directly(*stencil, lattice, cells, result.data());
         }

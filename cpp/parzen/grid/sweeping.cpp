@@ -97,6 +97,9 @@ class Sweeping final : public GridFiller {
   double cost_each(const ExponentialSweep& sweep) const {
     return cost_each<ExponentialSweep>(sweep) + 2 * costs::pair(job_.mixture);
   }
+  double cost_each(const NearestSweep<profiles::Gaussian>& sweep) const {
+    return cost_each<NearestSweep<profiles::Gaussian>>(sweep) + 2.5 * costs::pair(job_.mixture);
+  }
   template <class Sweep>
   static double cost_of_filter(const Sweep&) {
     return 0;

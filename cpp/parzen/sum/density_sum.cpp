@@ -225,19 +225,22 @@ void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, const Block&
                                       const Block& slopes, bool counts_magnitude) {
   with_difference(run, [&](const auto& difference) {
     with_norm(norm_, [&](auto norm) {
-      for (size_t v = 0; v < 2 * dim_; ++v) {
-        const size_t j = v / 2, half = v % 2;
-        Vec sum(0.0), magnitude(0.0);
+      for (size_t j = 0; j < dim_; ++j) {
+        Pair sum = both(0), magnitude = both(0);
         for (size_t step = 0; step < steps; ++step) {
-          Vec z = difference(j, step, half);
-          if (run.sharpness) z *= Layout::source(run.sharpness, step, half);
-          const Vec slope = slopes[step][half];
-          const Vec lever = where(slope != Vec(0.0), norm.lever(z, r2[step][half]));
-          sum = xsimd::fnma(slope, lever, sum);
-          magnitude = xsimd::fma(slope, xsimd::abs(lever), magnitude);
+          for (size_t half = 0; half < 2; ++half) {
+            Vec z = difference(j, step, half);
+            if (run.sharpness) z *= Layout::source(run.sharpness, step, half);
+            const Vec slope = slopes[step][half];
+            const Vec lever = where(slope != Vec(0.0), norm.lever(z, r2[step][half]));
+            sum[half] = xsimd::fnma(slope, lever, sum[half]);
+            magnitude[half] = xsimd::fma(slope, xsimd::abs(lever), magnitude[half]);
+          }
         }
-        axes_[j].gradient[half].add(sum);
-        if (counts_magnitude) axes_[j].magnitude[half] += magnitude;
+        for (size_t half = 0; half < 2; ++half) {
+          axes_[j].gradient[half].add(sum[half]);
+          if (counts_magnitude) axes_[j].magnitude[half] += magnitude[half];
+        }
       }
     });
   });

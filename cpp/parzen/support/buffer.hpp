@@ -1,7 +1,6 @@
 // Aligned arrays that are not zeroed when resized.
 #pragma once
 
-#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -46,9 +45,8 @@ struct BufferAllocator {
   }
 
   template <class U>
-  void construct([[maybe_unused]] U* place) {
-    // Complex numbers would zero themselves.
-    if constexpr (!std::is_same_v<U, std::complex<double>>) ::new (static_cast<void*>(place)) U;
+  void construct(U* place) {
+    ::new (static_cast<void*>(place)) U;
   }
   template <class U, class... Args>
   void construct(U* place, Args&&... args) {
