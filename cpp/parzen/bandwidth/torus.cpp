@@ -35,7 +35,7 @@ Buffer<double> wind(const Sample& sample, Rows rows, const double* origin, const
     const double* x[] = {fetch(sample.points, 0, block, scratch[0]),
                          fetch(sample.points, 1, block, scratch[1])};
     fetch_weights(sample.weights, block, weights);
-    prefetch_listed(sample.points, rows, at + kBlock);
+    prefetch_listed(sample.points, rows.slice(at + block.count, kBlock));
     for (size_t i = 0; i < block.count; i += kLanes) {
       Vec whole[2], fraction[2], weight = load(weights + i);
       for (size_t j = 0; j < 2; ++j) {

@@ -12,11 +12,10 @@ PARZEN_INLINE void prefetch([[maybe_unused]] const double* address) {
 #endif
 }
 
-// The same for a block of listed rows, from the `first`th on, if there are so many.
-PARZEN_INLINE void prefetch_listed(const Table& table, Rows rows, size_t first) {
+// The same for some rows, if they are listed: the processor foresees consecutive ones.
+PARZEN_INLINE void prefetch_listed(const Table& table, Rows rows) {
   for (size_t j = 0; rows.list && j < (table.axis_stride == 1 ? 1 : table.dim); ++j) {
-    for (size_t i = first; i < std::min(first + kBlock, rows.count); ++i)
-      prefetch(table.address(rows[i], j));
+    for (size_t i = 0; i < rows.count; ++i) prefetch(table.address(rows[i], j));
   }
 }
 

@@ -30,11 +30,12 @@ class BlendedConvolution final : public GridFiller {
   void stamp_by_cells(double limit) {
     smooth_job_.accuracy -= cusp_job_.accuracy *= kCellsShare;
     const Mixture& mixture = cusp_job_.mixture;
+    const Matrix steps = cusp_job_.node_steps();
     double diameter = 0;  // of a cell, at most
     for (size_t k = 0; k < mixture.dim(); ++k) {
       double squares = 0;
       for (size_t j = 0; j < mixture.dim(); ++j)
-        squares += std::pow(mixture.whitening(j, k) * cusp_job_.node_spacing(k), 2);
+        squares += steps(j, k) * steps(j, k);
       diameter += std::sqrt(squares);
     }
     if (!(diameter < 2)) return;  // the whole kernel then spans few cells
@@ -65,10 +66,10 @@ class BlendedConvolution final : public GridFiller {
     return error + smooth_->fill(out);
   }
 
-  // Short parts of like cost are quicker on a thread each, which keeps their arrays in its cache.
+  // Each part's arrays then stay in one core's cache.
   bool are_side_by_side() const {
     const double ratio = stamps_->cost() / smooth_->cost();
-    return cost() < 2e7 && ratio > 0.5 && ratio < 2;
+    return cost() < costs::kShortBlend && ratio > 0.5 && ratio < 2;
   }
   double fill_side_by_side(double* out) const {
     Buffer<double> stamped(smooth_job_.nodes(), 0.0);
@@ -91,7 +92,9 @@ class BlendedConvolution final : public GridFiller {
       set_reach(blend);
       const double smooth = smooth_part_convolution(smooth_job_, blend)->cost();
       if (smooth >= least) break;  // narrower ones cost more still
-      found.emplace_back(smooth + cusp_cost(), blend.width);
+      const double stamps = cusp_cost(), both = smooth + stamps;
+      const double waiting = both < costs::kShortBlend ? std::abs(smooth - stamps) / 2 : 0;
+      found.emplace_back(both + waiting, blend.width);
       least = std::min(least, found.back().first);
     }
     std::sort(found.begin(), found.end());

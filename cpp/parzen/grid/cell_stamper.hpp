@@ -31,15 +31,10 @@ struct CellStamper {
     for (size_t at = 0; at < rows.count; at += kBlock) {
       const Rows block = rows.slice(at, kBlock);
       double places[Dim][kBlock], weights[kBlock];
-      const size_t next = ahead + rows.count - at < 2 * kBlock ? 0 : kBlock;
-      for (size_t i = 0; i < block.count; ++i) {
-        weights[i] = sample.weight(block[i]);
-        for (size_t j = 0; j < Dim; ++j) {
-          places[j][i] = sample.points(block[i], j);
-          prefetch(sample.points.address(block[i + next], j));
-        }
-      }
-      store_padding(block.count, places, weights);
+      if (at + kBlock + block.count <= rows.count + ahead)
+        prefetch_listed(sample.points, {block.count, block.list, block.first + kBlock});
+      for (size_t j = 0; j < Dim; ++j) fetch(sample.points, j, block, places[j]);
+      fetch_weights(sample.weights, block, weights);
       const size_t count = add_moments(places, weights, block.count, sums);
       with_profile_or_cusp(mixture.kernel.profile, cusp, [&](const auto& kernel) {
         add_exact(kernel, places, weights, count, corner);
@@ -54,13 +49,6 @@ struct CellStamper {
   }
 
  private:
-  static void store_padding(size_t count, double (&places)[Dim][kBlock], double* weights) {
-    for (size_t i = count; i % kLanes; ++i) {
-      weights[i] = 0;
-      for (size_t j = 0; j < Dim; ++j) places[j][i] = places[j][0];
-    }
-  }
-
   // Leaves the places in kernel units from the cell's centre, as one point if they are tied.
   // Returns how many are left.
   PARZEN_INLINE size_t add_moments(double (&places)[Dim][kBlock], double* weights, size_t count,

@@ -17,9 +17,7 @@ class CellStamping final : public GridFiller {
     const Sample& sample = job.mixture.sample;
     const double misplacement = lay_lattice(), n = double(sample.size());
     if (!(misplacement < 1) || lattice_.cells() > costs::kMostSortedCells) return;
-    double nodes = 1;  // of a stamp
-    for (size_t j = 0; j < Dim; ++j) nodes *= 2 * double(lattice_.before[j]);
-    const double batches = std::ceil(n / kBatch), fitting = costs::kCellFit[Dim - 2];
+    const double nodes = stamp_nodes(), batches = std::ceil(n / kBatch), fitting = costs::kCellFit[Dim - 2];
     const double sorting =
         costs::kCellSetup + 2 * costs::kCellSort * n + 3 * lattice_.cells() * batches;
     if (nodes > costs::kMostStencilNodes || 2 * sorting + fitting * nodes / 4 > limit) return;
@@ -28,30 +26,20 @@ class CellStamping final : public GridFiller {
     if (!all_->inside) return;
     const auto is_lighter = [](const Cell& a, const Cell& b) { return a.weight < b.weight; };
     heaviest_ = *std::max_element(all_->cells.begin(), all_->cells.end(), is_lighter);
+    const Budget budget = budget_for(misplacement);
+    if (!(budget.allowed.each > 0)) return;
+
     const double rows = double(all_->inside);
     const double visits = std::min(double(all_->cells.size()) * batches, rows);
-    // The most weight around one node. No profile is steeper than 3.
-    const double weight = std::min(sample.total_weight, heaviest_.weight * nodes);
-    const double slack = weight * (3 * misplacement + kEpsilon * (1e3 + n));
-    const double allowed = job.accuracy * likely_peak() / job.at_any_node(1) - slack;
-    if (!(allowed > 0)) return;
-    // Errors are weighed by all of that, which suits a few crowded cells, or each by the heaviest.
-    const double share = 0.8 / (1 + 8 * weight / (heaviest_.weight * nodes));
-    const double each = share * allowed / weight, excess = (1 - share) * allowed / heaviest_.weight;
-    const double radius =
-        std::min(job.mixture.kernel.reach(each + excess / nodes) / job.reach, 1.0);
+    const double level = budget.allowed.each + budget.allowed.excess / nodes;
+    const double radius = std::min(job.mixture.kernel.reach(level) / job.reach, 1.0);
     const double node_cost = costs::kCellTerm * 2 * costs::kCellAdding / Floats::size;
     if (nodes * std::pow(0.85 * radius, Dim) * (fitting + visits * node_cost) > limit) return;
 
     const double pair = costs::stamp_node(job.mixture, costs::kGroupPair);
-    stencil_.emplace(job, cusp, lattice_, typename CellStencil<Dim>::Allowance{each, excess},
-                     rows / visits * pair / costs::kCellTerm);
-    error_ = slack + weight * each + heaviest_.weight * stencil_->excess;
-    const double moments = double(CellStencil<Dim>::terms(stencil_->highest_order));
-    cell_cost_ = costs::kCellVisit + double(stencil_->exact.size()) / 2 +
-                 (stencil_->cost_in_terms + 4 * moments) * costs::kCellTerm;
-    row_cost_ = costs::kCellPoint * Dim + moments * costs::kCellTerm / kLanes +
-                pair * double(stencil_->exact_places[0].size());
+    stencil_.emplace(job, cusp, lattice_, budget.allowed, rows / visits * pair / costs::kCellTerm);
+    error_ = budget.fixed + heaviest_.weight * stencil_->excess;
+    set_unit_costs(pair);
     cost_ = visits * cell_cost_ + rows * row_cost_ + 2 * lattice_.cells() + (batches > 1) * sorting;
   }
 
@@ -83,6 +71,37 @@ class CellStamping final : public GridFiller {
     Buffer<double> sums{};
   };
 
+  // What the stencil may err by, and the error at a node apart from the stencil's excess.
+  struct Budget {
+    typename CellStencil<Dim>::Allowance allowed;
+    double fixed;
+  };
+
+  Budget budget_for(double misplacement) const {
+    const Sample& sample = job_.mixture.sample;
+    // The most weight around one node. No profile is steeper than 3.
+    const double crowded = heaviest_.weight * stamp_nodes(), weight = std::min(sample.total_weight, crowded);
+    const double slack = weight * (3 * misplacement + kEpsilon * (1e3 + double(sample.size())));
+    const double allowed = job_.accuracy * likely_peak() / job_.at_any_node(1) - slack;
+    // Errors are weighed by all of that, which suits a few crowded cells, or each by the heaviest.
+    const double share = 0.8 / (1 + 8 * weight / crowded);
+    return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight}, slack + share * allowed};
+  }
+
+  void set_unit_costs(double pair) {
+    const double moments = double(CellStencil<Dim>::terms(stencil_->highest_order));
+    cell_cost_ = costs::kCellVisit + double(stencil_->exact.size()) / 2 +
+                 (stencil_->cost_in_terms + 4 * moments) * costs::kCellTerm;
+    row_cost_ = costs::kCellPoint * Dim + moments * costs::kCellTerm / kLanes +
+                pair * double(stencil_->exact_places[0].size());
+  }
+
+  double stamp_nodes() const {
+    double nodes = 1;
+    for (size_t j = 0; j < Dim; ++j) nodes *= 2 * double(lattice_.before[j]);
+    return nodes;
+  }
+
   // Returns how far, in kernel units, a node or a point may lie from where the lattice has it.
   double lay_lattice() {
     double misplacement = 0;
@@ -101,7 +120,7 @@ class CellStamping final : public GridFiller {
       if (!(off < 0.01 && std::isfinite(1 / step))) return kInfinity;
       off += 4 * kEpsilon * double(lattice_.size[j]);
       for (size_t k = 0; k < Dim; ++k)
-        misplacement += std::abs(job_.mixture.whitening(k, j)) * step * off;
+        misplacement += std::abs(steps_(k, j)) * off;
     }
     return misplacement;
   }
@@ -129,8 +148,8 @@ class CellStamping final : public GridFiller {
       if (cell.weight < heaviest_.weight / 8 || cell.place - first > span) continue;
       double z[Dim] = {};
       for (size_t k = 0; k < Dim; ++k) {
-        const double offset = (position(cell, k) + 0.5 - node[k]) * lattice_.step[k];
-        for (size_t j = 0; j < Dim; ++j) z[j] += job_.mixture.whitening(j, k) * offset;
+        const double offset = position(cell, k) + 0.5 - node[k];
+        for (size_t j = 0; j < Dim; ++j) z[j] += steps_(j, k) * offset;
       }
       const Vec r2 = squared_norm(2, Dim, [&](size_t j) { return Vec(z[j]); });
       sum += cell.weight *
@@ -183,6 +202,7 @@ class CellStamping final : public GridFiller {
 
   const GridJob& job_;
   const std::optional<Cusp> cusp_;  // in place of the kernel
+  const Matrix steps_ = job_.node_steps();
   Lattice lattice_;
   std::optional<CellRows> all_;
   std::optional<CellStencil<Dim>> stencil_;

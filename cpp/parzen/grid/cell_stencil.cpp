@@ -171,10 +171,11 @@ class Fitter {
 template <size_t Dim>
 CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cusp,
                               const Lattice& lattice, Allowance allowed, double exact_cost) {
+  const Matrix steps = job.node_steps();
   size_t nodes = 1;
   for (size_t k = 0; k < Dim; ++k) {
     nodes *= 2 * lattice.before[k];
-    for (size_t j = 0; j < Dim; ++j) axes[j][k] = job.mixture.whitening(j, k) * lattice.step[k] / 2;
+    for (size_t j = 0; j < Dim; ++j) axes[j][k] = steps(j, k) / 2;
   }
   const Fitter<Dim> fitter(job, cusp, axes);
   const size_t length = 2 * lattice.before[Dim - 1];

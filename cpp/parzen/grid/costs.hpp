@@ -32,10 +32,14 @@ constexpr double kStampPoint = 6, kStampRow = 0.3;
 // A node, relative to a pair in a sum: in 1-D, where stamps wait for those they overlap, and
 // beyond.
 constexpr double kStampNode[] = {1.5, 0.6};
-// And more for the exponential kernel or its cusp, which wait for a square root.
+// And more for the exponential kernel or its cusp, which wait for a square root, and for any
+// exponential function in a large array.
 inline double stamp_node(const Mixture& mixture, double pairs) {
-  return pair(mixture) * pairs * (mixture.kernel.profile == Profile::kExponential ? 1.8 : 1);
+  const bool waits = mixture.kernel.profile == Profile::kExponential || (!mixture.kernel.compact() && mixture.dim() > 1);
+  return pair(mixture) * pairs * (waits ? 1.8 : 1);
 }
+// Up to here, a blend's two parts are quicker on a thread each, if they are of like cost.
+constexpr double kShortBlend = 2e7;
 
 // Stamping in groups: sorting a point, per column; listing a node of the grid; a point and a node,
 // relative to a pair in a sum; and a group's own cost, and that of each node which it keeps.

@@ -266,11 +266,8 @@ void GroupStamper::add_by_moments(const Run& points, const Box& box) const {
 void GroupStamper::add_pairs(const Run& points, const Nodes& nodes) {
   const Run run = nodes.list.run(0, nodes.count);
   with_dim_and_norm(job_.mixture, [&](auto dim, auto norm) {
-    if constexpr (std::is_same_v<decltype(norm), norms::Two>) {
-      if (cusp_) return add_pairs<dim>(points, run, *cusp_, norm);
-    }
-    with_profile(job_.mixture.kernel.profile,
-                 [&](auto kernel) { add_pairs<dim>(points, run, kernel, norm); });
+    with_profile_or_cusp(job_.mixture.kernel.profile, cusp_, norm,
+                 [&](const auto& kernel) { add_pairs<dim>(points, run, kernel, norm); });
   });
 }
 

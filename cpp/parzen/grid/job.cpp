@@ -91,6 +91,14 @@ double GridJob::weight_rows(size_t axis, double step) const {
   return dim() == 1 && period < nodes ? std::ceil(period) * double(images[axis].copies) : nodes;
 }
 
+Matrix GridJob::node_steps() const {
+  Matrix steps = mixture.whitening;
+  for (size_t k = 0; k < dim(); ++k) {
+    for (size_t j = 0; j < dim(); ++j) steps(j, k) *= node_spacing(k);
+  }
+  return steps;
+}
+
 double GridJob::at_any_node(double error) const {
   for (size_t j = 0; j < dim(); ++j) {
     // Two more for the nearest copies that were left out.

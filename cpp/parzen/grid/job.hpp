@@ -46,6 +46,8 @@ struct GridJob {
   double fitted_step(size_t axis, double step, double least) const;
   // How many nodes then have weights of their own.
   double weight_rows(size_t axis, double step) const;
+  // Column k is the step between nodes along axis k, in kernel units.
+  Matrix node_steps() const;
   // Bounds what an error of this size in the unbounded raw sum does to a node.
   double at_any_node(double error) const;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "parzen/grid/blend.hpp"
+#include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"
 
 namespace parzen {
@@ -12,6 +13,17 @@ template <class Action>
 PARZEN_INLINE void with_profile_or_cusp(Profile profile, const std::optional<Cusp>& cusp,
                                         const Action& action) {
   cusp ? action(*cusp) : with_profile(profile, action);
+}
+
+// The same under a norm. There is a cusp only under norm 2.
+template <class Norm, class Action>
+PARZEN_INLINE void with_profile_or_cusp(Profile profile, const std::optional<Cusp>& cusp, Norm,
+                                        const Action& action) {
+  if constexpr (std::is_same_v<Norm, norms::Two>) {
+    with_profile_or_cusp(profile, cusp, action);
+  } else {
+    with_profile(profile, action);
+  }
 }
 
 // Replaces each squared distance by the value there. An exponential or a cusp is a long chain of

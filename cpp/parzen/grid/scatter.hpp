@@ -60,17 +60,20 @@ void for_rows_in(const Sample& sample, Rows rows, const Interval* box, const Use
 template <class Add>
 Buffer<double> scatter(size_t rows, size_t planes, size_t plane_size, size_t depth,
                        double nanoseconds_each, const Add& add, size_t most_parts = kMostParts) {
-  constexpr size_t kCached = 1 << 16, kMostCopied = 1 << 19;
+  constexpr size_t kCached = 1 << 16;
   const size_t size = planes * plane_size, padded = round_up(size + kLanes, 8);
   const double nanoseconds = nanoseconds_each * double(rows);
   const size_t least_part =
       std::max<size_t>(size_t((1e5 + 2 * double(size)) / nanoseconds_each), 64);
-  const Partition parts(rows, least_part, std::clamp<size_t>(kMostCopied / size, 1, most_parts));
   // Looking through the rows again pays only for an array well past the cache.
   const bool is_cut = nanoseconds_each > 3 && nanoseconds > 3e5 && size > 4 * kCached;
   const size_t slabs_wanted = is_cut ? std::min<size_t>(ceil_div(size, 2 * kCached), 32) : 1;
   const size_t thickness = std::max(ceil_div(planes, slabs_wanted), 3 * depth);
   const size_t slabs = ceil_div(planes, thickness);
+  // Deep stamps leave few slabs, and then long work is worth more copies.
+  const auto copied = size_t(std::clamp(slabs < 4 ? nanoseconds / 40 : 0, 0x1p19, 0x1p23));
+  const size_t affordable = copied / size - (copied > 1 << 19 ? copied / size % 2 : 0);
+  const Partition parts(rows, least_part, std::clamp<size_t>(affordable, 1, most_parts));
 
   Buffer<double> sum(padded), copies((parts.parts() - 1) * padded);
   parallel_for(parts.parts() * slabs, nanoseconds + 0.3 * double(size), [&](size_t task) {

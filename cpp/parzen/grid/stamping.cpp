@@ -272,14 +272,12 @@ class Stamping final : public GridFiller {
         for_rows_in(sample, rows, box.data(), [&](Rows block) { groups.take(block); });
         return groups.drain();
       }
-      const auto stamp_with = [&](auto kernel, auto norm) {
-        const Stamper stamper(job_, axes, strides, slab, kernel, norm);
-        for_rows_in(sample, rows, box.data(),
-                    [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
-      };
-      if (cusp_) return stamp_with(*cusp_, norms::Two{});
       with_norm(job_.mixture.kernel.norm, [&](auto norm) {
-        with_profile(job_.mixture.kernel.profile, [&](auto kernel) { stamp_with(kernel, norm); });
+        with_profile_or_cusp(job_.mixture.kernel.profile, cusp_, norm, [&](const auto& kernel) {
+          const Stamper stamper(job_, axes, strides, slab, kernel, norm);
+          for_rows_in(sample, rows, box.data(),
+                      [&](Rows block) { stamper.add(block, cost_each_ > 1e3); });
+        });
       });
     };
     const Buffer<double> sums =
