@@ -95,6 +95,16 @@ def test_many_ties_on_each_spline_order(full, d, tol):
             assert_within(grid, brute.pdf(nodes_of(grid)), tol)
 
 
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_transforms_of_many_lengths(d):
+    rng = np.random.default_rng(d)
+    x = rng.random((50, d))
+    for h in np.geomspace(0.06, 2, 25):
+        bandwidth = h * h * correlated(d, rng)
+        grid = KDE(x, bandwidth).grid(7, limits=(0, 1), tol=1e-6, method="fft")
+        assert_within(grid, Brute(x, bandwidth).pdf(nodes_of(grid)), 1e-6)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_the_exponential_kernels_cusp_beyond_1d(seed):
     """Tied and tightly clustered rows, some on nodes, where the cusp's error cannot average out."""

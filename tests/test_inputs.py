@@ -99,6 +99,16 @@ def test_the_box_counts_its_edge_exactly(n):
     assert_close(KDE(x, h, kernel="box").pdf(q.repeat(50))[::50], expected, 1e-13)
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("d", [8, 9, 16, 19])
+def test_a_bad_value_is_found_anywhere_in_long_rows(d, bad):
+    for row, column in zip([0, 7, 127, 128, 130], [0, d - 1, 5, 7, d - 2], strict=True):
+        x = make("normal", 131, d)
+        x[row, column] = bad
+        with pytest.raises(ValueError, match=f"row {row}"):
+            KDE(x, 1.0)
+
+
 def test_shapes():
     line, plane = KDE(VALUES), KDE(make("normal", 9, 2))
     for shape in [(), (0,), (3,), (2, 1), (2, 0, 3)]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 from oracle import KERNELS, Brute, assert_close, assert_logs_close
 from parzen import KDE
 from samples import SHAPES, correlated, make, on_route
@@ -37,6 +38,19 @@ def test_empty_space_is_zero_only_where_the_density_underflows(unit, is_adaptive
     found = kde.pdf(np.r_[q, np.nan, np.inf])
     assert_close(found[:-2], np.exp(Brute(x, unit, **options).logpdf(q)), 1e-10)
     np.testing.assert_array_equal(found[-2:], [np.nan, 0])
+
+
+@pytest.mark.parametrize("least_weight", [1, 1e-250])
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+@pytest.mark.parametrize("outliers", [[], [-5], [20, 60, 61, 300, -1e4]])
+def test_queries_among_outliers_still_feel_the_bulk(outliers, unit, least_weight):
+    x = np.r_[default_rng(0).integers(0, 2, 20_000), outliers] * unit
+    weights = np.r_[np.ones(20_000), np.full(len(outliers), least_weight)]
+    q = np.r_[14.5:400:2.3, -14.5:-60:-1.1, -9990, 1e7] * unit
+    expected = Brute(x, unit, weights=weights).logpdf(q)
+    kde = on_route(KDE(x, unit, weights=weights), "expansion")
+    assert_logs_close(kde.logpdf(q), expected, 1e-10)
+    assert_close(kde.pdf(q), np.exp(expected), 1e-10)
 
 
 @pytest.mark.parametrize("h", [1e-4, 1e-2, 0.2, 1e3])

@@ -190,9 +190,10 @@ def test_integrate_gaussian_where_one_rows_term_would_overflow():
     assert found * unit**4 * unit**4 == pytest.approx(expected, 1e-10, 0)
 
 
-@pytest.mark.parametrize("shape", [(140_000,), (2, 70_000)])
-def test_large_data_is_copied_too(shape):
-    x = np.random.default_rng(0).normal(size=shape)
+@pytest.mark.parametrize("shape", [(140_000,), (2, 70_000), (9, 5001), (64, 601)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_large_data_is_copied_too(shape, order):
+    x = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
     ours, theirs = gaussian_kde(x), scipy.stats.gaussian_kde(x.copy())
     x[..., ::2] = np.nan
     np.testing.assert_array_equal(ours.dataset, theirs.dataset, strict=True)

@@ -261,6 +261,23 @@ def test_isj_in_2d_resolves_a_long_thin_ridge(slope):
     assert 2e-4 < math.hypot(slope * scales[0], scales[1]) < 8e-4
 
 
+@pytest.mark.parametrize("offset", [0, -1e4])
+@pytest.mark.parametrize("shape", ["cauchy", "lognormal", "clustered"])
+def test_isj_in_2d_is_the_same_whether_a_crowd_is_binned_or_not(shape, offset):
+    """Rows of no weight decide whether there is a crowd, which then holds some of the others."""
+    x = make(shape, 600, 2) + offset
+    weights = np.r_[np.ones(600), np.full(40_000, 1e-30)]
+    scales = np.sqrt(np.diag(bandwidth.isj(x)))
+    jitter = make("normal", 40_000, 2, seed=1) * scales / 10
+    jitter[:2] = [[-1e6], [1e6]]  # so that the lattices start alike
+    crowded, scattered = (
+        bandwidth.isj(np.r_[x, np.median(x, axis=0) + jitter * spread], weights=weights)
+        for spread in (1, 1e5)
+    )
+    np.testing.assert_allclose(np.sqrt(np.diag(crowded)), scales, rtol=0.02)
+    np.testing.assert_allclose(crowded, scattered, rtol=1e-7)
+
+
 def test_isj_in_2d_is_near_the_optimum_despite_an_outlier():
     x = np.r_[make("normal", 10**5, 2), [[1e9, 0]]] * [1, 300]
     found = bandwidth.isj(x)
@@ -268,7 +285,7 @@ def test_isj_in_2d_is_near_the_optimum_despite_an_outlier():
 
 
 @pytest.mark.parametrize("n", [2, 3, 10, 2048, 2049, 30000, 400_000])
-@pytest.mark.parametrize("shape", ["normal", "cauchy", "rounded", "sorted", "outlier"])
+@pytest.mark.parametrize("shape", SHAPES)
 def test_reference_rules_match_numpy(shape, n):
     x = make(shape, n, seed=3)[:, 0]
     sd, iqr = x.std(ddof=1), np.subtract(*np.percentile(x, [75, 25]))

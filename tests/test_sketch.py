@@ -129,6 +129,16 @@ def test_exact_while_the_distinct_points_fit(d, how):
     assert len(sketch.kde().loo_logpdf()) == 300
 
 
+@pytest.mark.parametrize("excess", [0, 1])
+@pytest.mark.parametrize(("d", "cell_bytes"), [(1, 40), (2, 56)])
+def test_a_chunk_just_over_the_capacity_is_exact_if_its_repeats_make_it_fit(d, cell_bytes, excess):
+    x = make("normal", 50_000 + excess, d)
+    x = np.r_[x, x[1:60:3]]
+    sketch = Sketch(d, max_bytes=1024 + 50_000 * cell_bytes).update(x)
+    assert (sketch.n, sketch.exact) == (len(x), not excess)
+    assert error_of(sketch.kde("scott"), KDE(x, "scott"), x) < (1e-4 if excess else 1e-10)
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 @pytest.mark.parametrize("n", [3000, 600_000])
 def test_weights_counts_and_units(n, scale):

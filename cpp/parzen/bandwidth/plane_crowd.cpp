@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "parzen/data/boxes.hpp"
 #include "parzen/data/probes.hpp"
 #include "parzen/grid/binning.hpp"
-#include "parzen/grid/scatter.hpp"
 
 namespace parzen {
 namespace {
@@ -32,23 +32,6 @@ std::optional<Window> fullest_window(const Sample& sample, const double* origin,
   }
   return probed_share(sample.points, window.data(), kProbes) > 0.3 ? std::optional(window)
                                                                    : std::nullopt;
-}
-
-Buffer<RowIndex> rows_outside(const Sample& sample, const Window& window) {
-  const Partition cut(sample.size(), 1 << 16, 1 << 16);
-  std::vector<Buffer<RowIndex>> parts(cut.parts());
-  parallel_for(cut.parts(), double(sample.size()), [&](size_t part) {
-    for (size_t at = cut.begin(part); at < cut.end(part); at += kBlock) {
-      const Rows block = Rows{cut.end(part)}.slice(at, kBlock);
-      const std::uint64_t inside = rows_within(sample.points, 0, block, window[0]) &
-                                   rows_within(sample.points, 1, block, window[1]);
-      for_each_set_bit(~inside, block.count,
-                       [&](size_t i) { parts[part].push_back(RowIndex(at + i)); });
-    }
-  });
-  Buffer<RowIndex> rows;
-  for (const auto& part : parts) rows.insert(rows.end(), part.begin(), part.end());
-  return rows;
 }
 
 }  // namespace
@@ -82,7 +65,7 @@ PlaneCrowd::PlaneCrowd(const Sample& sample, const double* origin, const double*
     patch_.size[j] = lattice.size[j];
   }
   patch_.cells = bin(sample, window->data(), lattice, Patch::kOrder, {});
-  strays_ = rows_outside(sample, *window);
+  strays_ = rows_outside(sample.points, window->data());
 }
 
 Patch PlaneCrowd::patch(std::array<int, 2> doublings) const {

@@ -200,7 +200,7 @@ void SplineLine::autocorrelate(size_t first, size_t end, Lags& lags) const {
   const size_t size = (end - first) * kSquare;
   const Partition cut(groups_.size(), 1 << 10, 32);
   Buffer<double> products(std::max<size_t>(cut.parts(), 1) * size, 0.0);
-  parallel_for(cut.parts(), 2 * costs::kNarrowness * double((end - first) * groups_.size()),
+  parallel_for(cut.parts(), 4 * costs::kNarrowness * double((end - first) * groups_.size()),
                [&](size_t part) {
                  for (size_t next = cut.begin(part); next < cut.end(part);) {
                    Slots slots;

@@ -43,17 +43,4 @@ struct Probes {
   }
 };
 
-// About what share of the rows lie in a box, which has one interval per axis.
-inline double probed_share(const Table& table, const Interval* box, size_t count) {
-  size_t inside = 0;
-  for (size_t k = 0; k < count; ++k) {
-    const size_t row = probe_row(k, table.rows);
-    bool is_inside = true;
-    for (size_t j = 0; j < table.dim; ++j)
-      is_inside &= table(row, j) >= box[j].low && table(row, j) <= box[j].high;
-    inside += is_inside;
-  }
-  return double(inside) / double(count);
-}
-
 }  // namespace parzen

@@ -15,8 +15,10 @@ constexpr double kCutLevels = 2;
 class BlendedConvolution final : public GridFiller {
  public:
   explicit BlendedConvolution(const GridJob& job)
-      : smooth_job_(job), cusp_job_(job), cusp_share_(kCuspShare * job.accuracy),
- cut_level_(kCutLevels * std::exp(-job.reach)) {
+      : smooth_job_(job),
+        cusp_job_(job),
+        cusp_share_(kCuspShare * job.accuracy),
+        cut_level_(kCutLevels * std::exp(-job.reach)) {
     smooth_job_.accuracy *= 1 - kCuspShare - kCutShare;
   }
 
@@ -34,8 +36,7 @@ class BlendedConvolution final : public GridFiller {
     double diameter = 0;  // of a cell, at most
     for (size_t k = 0; k < mixture.dim(); ++k) {
       double squares = 0;
-      for (size_t j = 0; j < mixture.dim(); ++j)
-        squares += steps(j, k) * steps(j, k);
+      for (size_t j = 0; j < mixture.dim(); ++j) squares += steps(j, k) * steps(j, k);
       diameter += std::sqrt(squares);
     }
     if (!(diameter < 2)) return;  // the whole kernel then spans few cells

@@ -2,7 +2,7 @@
 
 #include "parzen/data/fetch.hpp"
 #include "parzen/grid/costs.hpp"
-#include "parzen/support/parallel.hpp"
+#include "parzen/support/counting_sort.hpp"
 
 namespace parzen {
 namespace {
@@ -61,11 +61,8 @@ CellRows::CellRows(const Sample& sample, Rows range, const Interval* box, const 
     inside = end;
   }
   rows.resize(places.size());
-  parallel_for(sorts ? cut.parts() : 0, 2 * costs::kCellSort * double(n), [&](size_t part) {
-    RowIndex* next = counts[part].data();
-    for (size_t i = cut.begin(part), last = cut.end(part); i < last; ++i)
-      rows[next[places[i]]++] = RowIndex(range.first + i);
-  });
+  const auto next_of = [&](size_t part) { return counts[part].data(); };
+  if (sorts) deal_rows(cut, range, places.data(), cells.size(), next_of, rows.data());
 }
 
 }  // namespace parzen

@@ -17,7 +17,8 @@ class CellStamping final : public GridFiller {
     const Sample& sample = job.mixture.sample;
     const double misplacement = lay_lattice(), n = double(sample.size());
     if (!(misplacement < 1) || lattice_.cells() > costs::kMostSortedCells) return;
-    const double nodes = stamp_nodes(), batches = std::ceil(n / kBatch), fitting = costs::kCellFit[Dim - 2];
+    const double nodes = stamp_nodes(), batches = std::ceil(n / kBatch),
+                 fitting = costs::kCellFit[Dim - 2];
     const double sorting =
         costs::kCellSetup + 2 * costs::kCellSort * n + 3 * lattice_.cells() * batches;
     if (nodes > costs::kMostStencilNodes || 2 * sorting + fitting * nodes / 4 > limit) return;
@@ -80,12 +81,14 @@ class CellStamping final : public GridFiller {
   Budget budget_for(double misplacement) const {
     const Sample& sample = job_.mixture.sample;
     // The most weight around one node. No profile is steeper than 3.
-    const double crowded = heaviest_.weight * stamp_nodes(), weight = std::min(sample.total_weight, crowded);
+    const double crowded = heaviest_.weight * stamp_nodes(),
+                 weight = std::min(sample.total_weight, crowded);
     const double slack = weight * (3 * misplacement + kEpsilon * (1e3 + double(sample.size())));
     const double allowed = job_.accuracy * likely_peak() / job_.at_any_node(1) - slack;
     // Errors are weighed by all of that, which suits a few crowded cells, or each by the heaviest.
     const double share = 0.8 / (1 + 8 * weight / crowded);
-    return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight}, slack + share * allowed};
+    return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight},
+            slack + share * allowed};
   }
 
   void set_unit_costs(double pair) {
@@ -119,8 +122,7 @@ class CellStamping final : public GridFiller {
       }
       if (!(off < 0.01 && std::isfinite(1 / step))) return kInfinity;
       off += 4 * kEpsilon * double(lattice_.size[j]);
-      for (size_t k = 0; k < Dim; ++k)
-        misplacement += std::abs(steps_(k, j)) * off;
+      for (size_t k = 0; k < Dim; ++k) misplacement += std::abs(steps_(k, j)) * off;
     }
     return misplacement;
   }

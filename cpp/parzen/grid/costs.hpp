@@ -17,7 +17,9 @@ inline double binning(size_t dim, size_t order) {
 // Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
 inline double lattice_cell(double cells) { return cells > 1 << 19 ? 0.8 : 0.15; }
 // One real transform, per cell. A single line fills no vectors.
-inline double transform_cell(size_t dim, double cells) { return (cells > 1 << 20 ? 9 : 4) * (dim > 1 ? 0.6 : 1); }
+inline double transform_cell(size_t dim, double cells) {
+  return (cells > 1 << 20 ? 9 : 4) * (dim > 1 ? 0.6 : 1);
+}
 // A multiply-add in a readout or a direct convolution, and the rest of one node's readout.
 constexpr double kTap = 0.035 * kNarrowness, kReadNode = 1.2;
 // Working out one weight of a readout or one sample of a kernel.
@@ -35,7 +37,8 @@ constexpr double kStampNode[] = {1.5, 0.6};
 // And more for the exponential kernel or its cusp, which wait for a square root, and for any
 // exponential function in a large array.
 inline double stamp_node(const Mixture& mixture, double pairs) {
-  const bool waits = mixture.kernel.profile == Profile::kExponential || (!mixture.kernel.compact() && mixture.dim() > 1);
+  const bool waits = mixture.kernel.profile == Profile::kExponential ||
+                     (!mixture.kernel.compact() && mixture.dim() > 1);
   return pair(mixture) * pairs * (waits ? 1.8 : 1);
 }
 // Up to here, a blend's two parts are quicker on a thread each, if they are of like cost.

@@ -45,7 +45,8 @@ void for_each_with_scratch(size_t count, size_t room, const Use& use) {
                    [&](TaskQueue& tasks) {
                      Buffer<T> scratch(room);
                      for (size_t task; tasks.next(task);) {
-                       for (size_t i = task * per_task; i < std::min(count, (task + 1) * per_task); ++i)
+                       for (size_t i = task * per_task; i < std::min(count, (task + 1) * per_task);
+                            ++i)
                          use(i, scratch.data());
                      }
                    });
@@ -56,8 +57,9 @@ template <class Use>
 void for_line_groups(const Spectrum& spectrum, const Use& use) {
   for_each_with_scratch<Vec>(ceil_div(spectrum.lines, kLanes), (2 * spectrum.per_line + 1) * kLanes,
                              [&](size_t group, Vec* scratch) {
-    use(group * kLanes, std::min(kLanes, spectrum.lines - group * kLanes), scratch);
-  });
+                               use(group * kLanes,
+                                   std::min(kLanes, spectrum.lines - group * kLanes), scratch);
+                             });
 }
 
 void transform_lines(const double* values, Spectrum& spectrum) {
@@ -106,7 +108,8 @@ void restore_lines(Spectrum& spectrum, double* values) {
     plan.exec(parts + 1, 1.0, pocketfft::BACKWARD);
     for (size_t i = 0; i < length; i += kLanes) {
       Vec square[kLanes];
-      for (size_t k = 0; k < kLanes; ++k) square[k] = parts[1 + std::min(i + k, length - 1)] * scale;
+      for (size_t k = 0; k < kLanes; ++k)
+        square[k] = parts[1 + std::min(i + k, length - 1)] * scale;
       transpose(square);
       for (size_t k = 0; k < kLanes; ++k) {
         if (k < count) store_some(values + (first + k) * length + i, length - i, square[k]);
@@ -120,13 +123,15 @@ void transform_leading_axes(Spectrum& spectrum, bool forward) {
   for (size_t axis = spectrum.shape.size() - 1; axis-- > 0; stride *= spectrum.shape[axis]) {
     const size_t length = spectrum.shape[axis];
     const ComplexPlan plan(length);
-    for_each_with_scratch<Complex>(spectrum.waves.size() / length, length, [&](size_t item, Complex* column) {
-      Waves* at = &spectrum.waves[item / stride * length * stride + item % stride];
-      for (size_t i = 0; i < length; ++i) column[i].Set(at[i * stride].real, at[i * stride].imaginary);
-      if (is_empty(column, length)) return;
-      plan.exec(column, 1.0, forward);
-      for (size_t i = 0; i < length; ++i) at[i * stride] = {column[i].r, column[i].i};
-    });
+    for_each_with_scratch<Complex>(
+        spectrum.waves.size() / length, length, [&](size_t item, Complex* column) {
+          Waves* at = &spectrum.waves[item / stride * length * stride + item % stride];
+          for (size_t i = 0; i < length; ++i)
+            column[i].Set(at[i * stride].real, at[i * stride].imaginary);
+          if (is_empty(column, length)) return;
+          plan.exec(column, 1.0, forward);
+          for (size_t i = 0; i < length; ++i) at[i * stride] = {column[i].r, column[i].i};
+        });
   }
 }
 
@@ -135,7 +140,8 @@ void reorder(Buffer<Waves>& all, bool to_waves) {
   for (Waves& waves : all) {
     double given[2 * kLanes], moved[2 * kLanes];
     store(given, waves.real), store(given + kLanes, waves.imaginary);
-    for (size_t k = 0; to_waves && k < 2 * kLanes; ++k) moved[k] = given[k % kLanes * 2 + k / kLanes];
+    for (size_t k = 0; to_waves && k < 2 * kLanes; ++k)
+      moved[k] = given[k % kLanes * 2 + k / kLanes];
     for (size_t k = 0; !to_waves && k < 2 * kLanes; ++k) moved[k] = given[k % 2 * kLanes + k / 2];
     waves = {load(moved), load(moved + kLanes)};
   }

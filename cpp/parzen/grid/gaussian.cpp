@@ -225,30 +225,33 @@ class GaussianConvolution final : public GridFiller {
       unit[j] = 2 * kPi * split_.widths[j] * level.width / (lattice.step[j] * double(shape[j]));
     }
     const size_t lines = spectrum.lines, per_task = ceil_div(8192, half);
-    parallel_for(ceil_div(lines, per_task), (blend_ ? 2 : 1) * double(lines * half), [&](size_t task) {
-      for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task); ++line) {
-        double k[kMaxGridDim], constant = 0, linear = 0, squares = 0;
-        for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
-          const size_t index = left % shape[j];
-          k[j] =
-              unit[j] * (2 * index > shape[j] ? double(index) - double(shape[j]) : double(index));
-        }
-        for (size_t j = 0; j < last; ++j) {
-          squares += k[j] * k[j];
-          linear += 2 * split_.rest(j, last) * k[j];
-          for (size_t i = 0; i < last; ++i) constant += split_.rest(i, j) * k[i] * k[j];
-        }
-        for (size_t i = 0; i < half; i += kLanes) {
-          const Vec along = (lane_numbers() + double(i)) * unit[last];
-          const Vec form = polynomial(along, {constant, linear, split_.rest(last, last)});
-          Vec factor(split_.height);
-          if (xsimd::any(form > Vec(kEpsilon))) factor *= exp2(form * (-kLog2E / 2));
-          if (blend_) factor *= blend_->spectrum_ratio((form + squares + along * along) * 0.5, d);
-          Waves& waves = spectrum.line(line)[i / kLanes];
-          waves = waves * factor;
-        }
-      }
-    });
+    parallel_for(
+        ceil_div(lines, per_task), (blend_ ? 2 : 1) * double(lines * half), [&](size_t task) {
+          for (size_t line = task * per_task; line < std::min(lines, (task + 1) * per_task);
+               ++line) {
+            double k[kMaxGridDim], constant = 0, linear = 0, squares = 0;
+            for (size_t j = last, left = line; j-- > 0; left /= shape[j]) {
+              const size_t index = left % shape[j];
+              k[j] = unit[j] *
+                     (2 * index > shape[j] ? double(index) - double(shape[j]) : double(index));
+            }
+            for (size_t j = 0; j < last; ++j) {
+              squares += k[j] * k[j];
+              linear += 2 * split_.rest(j, last) * k[j];
+              for (size_t i = 0; i < last; ++i) constant += split_.rest(i, j) * k[i] * k[j];
+            }
+            for (size_t i = 0; i < half; i += kLanes) {
+              const Vec along = (lane_numbers() + double(i)) * unit[last];
+              const Vec form = polynomial(along, {constant, linear, split_.rest(last, last)});
+              Vec factor(split_.height);
+              if (xsimd::any(form > Vec(kEpsilon))) factor *= exp2(form * (-kLog2E / 2));
+              if (blend_)
+                factor *= blend_->spectrum_ratio((form + squares + along * along) * 0.5, d);
+              Waves& waves = spectrum.line(line)[i / kLanes];
+              waves = waves * factor;
+            }
+          }
+        });
     spectrum.invert_into(cells.data());
     return weight * (32 * kEpsilon * gain(0) + ringing(spline_, spacing_));
   }

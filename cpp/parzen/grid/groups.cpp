@@ -267,7 +267,7 @@ void GroupStamper::add_pairs(const Run& points, const Nodes& nodes) {
   const Run run = nodes.list.run(0, nodes.count);
   with_dim_and_norm(job_.mixture, [&](auto dim, auto norm) {
     with_profile_or_cusp(job_.mixture.kernel.profile, cusp_, norm,
-                 [&](const auto& kernel) { add_pairs<dim>(points, run, kernel, norm); });
+                         [&](const auto& kernel) { add_pairs<dim>(points, run, kernel, norm); });
   });
 }
 

@@ -106,7 +106,8 @@ class SampledConvolution final : public GridFiller {
           add_stencil(*stencil, lattice, nullptr, 1, result.data());
           Spectrum product(result.data(), shape);
           // The stencil is even, so its spectrum is real.
-          for (size_t i = 0; i < product.waves.size(); ++i) product.waves[i] = spectrum->waves[i] * product.waves[i].real;
+          for (size_t i = 0; i < product.waves.size(); ++i)
+            product.waves[i] = spectrum->waves[i] * product.waves[i].real;
           product.invert_into(result.data());
         } else {
           convolve_directly(*stencil, lattice, cells, result.data());

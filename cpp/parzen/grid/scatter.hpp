@@ -3,7 +3,7 @@
 // that each look through the rows for their own.
 #pragma once
 
-#include "parzen/data/fetch.hpp"
+#include "parzen/data/boxes.hpp"
 #include "parzen/grid/grid.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -15,18 +15,6 @@ struct Slab {
   double* array;
   size_t begin, end;  // along the first axis
 };
-
-// Which of at most kBlock rows lie in `span` on this axis, as bits.
-PARZEN_INLINE std::uint64_t rows_within(const Table& points, size_t axis, Rows block,
-                                        Interval span) {
-  double scratch[kBlock];
-  const double* x = fetch(points, axis, block, scratch);
-  const Vec low(span.low), high(span.high);
-  std::uint64_t within = 0;
-  for (size_t i = 0; i < block.count; i += kLanes)
-    within |= std::uint64_t(((load(x + i) >= low) & (load(x + i) <= high)).mask()) << i;
-  return within;
-}
 
 // Calls use(block) on blocks of the rows that lie in `box`, in order.
 template <class Use>

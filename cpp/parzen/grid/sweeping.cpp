@@ -97,9 +97,6 @@ class Sweeping final : public GridFiller {
   double cost_each(const ExponentialSweep& sweep) const {
     return cost_each<ExponentialSweep>(sweep) + 2 * costs::pair(job_.mixture);
   }
-  double cost_each(const NearestSweep<profiles::Gaussian>& sweep) const {
-    return cost_each<NearestSweep<profiles::Gaussian>>(sweep) + 2.5 * costs::pair(job_.mixture);
-  }
   template <class Sweep>
   static double cost_of_filter(const Sweep&) {
     return 0;
@@ -127,8 +124,11 @@ class Sweeping final : public GridFiller {
         if (block.count < kBlock) std::fill_n(weights, kBlock, 1.0);
       });
     };
+    // The plan counts on most blocks reaching no node; the threads must allow for all doing so.
+    const bool has_exponentials = std::is_same_v<Sweep, NearestSweep<profiles::Gaussian>>;
+    const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture);
     const Buffer<double> sums =
-        scatter(sample.size(), 1, method.places() * Sweep::kTerms, 1, cost_each(method), add);
+        scatter(sample.size(), 1, method.places() * Sweep::kTerms, 1, each, add);
     Buffer<double> values(run.size());
     const double error = method.sweep(sums.data(), values.data());
     for (size_t i = 0; i < run.size(); ++i) out[run.images[i].node] += values[i];

@@ -8,7 +8,8 @@ namespace parzen {
 class Direct {
  public:
   // `with_rows` lets requests skip a source.
-  Direct(const Space& space, bool with_rows) : space_(space), sources_(space, with_rows) {}
+  Direct(const Space& space, bool with_rows)
+      : space_(space), sources_(space, Rows{space.mixture.sample.size()}, with_rows) {}
 
   template <class Request>
   void evaluate(const Request& request) const;

@@ -15,7 +15,8 @@ struct Sources {
   // Whether distances may come from dot products, wherever the queries are.
   bool dot_products = false;
 
-  Sources(const Space& space, bool with_rows) : points(space.place_sources(with_rows)) {
+  Sources(const Space& space, Rows rows, bool with_rows)
+      : points(space.place_sources(rows, with_rows)) {
     if (const double* squares = points.square())
       dot_products = extent_of(squares, points.size()).high < space.largest_square;
   }

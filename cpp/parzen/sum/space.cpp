@@ -78,12 +78,12 @@ Points Space::place(const Table& table, Rows rows, Columns columns) const {
   return points;
 }
 
-Points Space::place_sources(bool with_rows) const {
+Points Space::place_sources(Rows rows, bool with_rows) const {
   Columns columns;
   columns.sharpness = mixture.sharpness;
   columns.weight = mixture.sample.weights;
   columns.row = with_rows;
-  return place(mixture.sample.points, Rows{mixture.sample.size()}, columns);
+  return place(mixture.sample.points, rows, columns);
 }
 
 Points Space::place_queries(const DensityRequest& request) const {

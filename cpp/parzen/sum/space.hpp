@@ -25,7 +25,7 @@ class Space {
   // difference, which may be tiny.
   static double narrow_radius_for_values(const Mixture& mixture);
 
-  Points place_sources(bool with_rows) const;
+  Points place_sources(Rows rows, bool with_rows) const;
   Points place_queries(const DensityRequest& request) const;
   // Two coordinates: each interval's ends.
   Points place_queries(const MassRequest& request) const;

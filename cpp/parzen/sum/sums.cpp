@@ -3,6 +3,7 @@
 #include "parzen/sum/costs.hpp"
 #include "parzen/sum/direct.hpp"
 #include "parzen/sum/expansion/expansion.hpp"
+#include "parzen/sum/fringe.hpp"
 #include "parzen/sum/plan.hpp"
 #include "parzen/sum/tree.hpp"
 
@@ -27,6 +28,7 @@ struct Sums::Routes {
   const PairRoutes for_values;
   Lazy<std::unique_ptr<PairRoutes>> unrounded;
   Lazy<Expansion> expansion;
+  Lazy<Fringe> fringe;
 
   Routes(const Mixture& of, Routing routing)
       : mixture(of),
@@ -50,10 +52,18 @@ struct Sums::Routes {
     if (route == Route::kDirect) {
       pairs.direct[skips].get([&] { return Direct(pairs.space, skips); }).evaluate(request);
     } else if (route == Route::kTree) {
-      pairs.tree[skips].get([&] { return Tree(pairs.space, skips); }).evaluate(request);
+      pairs.tree[skips]
+          .get([&] { return Tree(pairs.space, Rows{mixture.sample.size()}, skips); })
+          .evaluate(request);
     } else {
-      const std::vector<RowIndex> unresolved =
+      std::vector<RowIndex> unresolved =
           expansion.get([&] { return Expansion(mixture, scales, plan.mesh()); }).evaluate(request);
+      if constexpr (std::is_same_v<Request, DensityRequest>) {
+        if (!unresolved.empty() && Fringe::applies(mixture, request.quantity)) {
+          request.rows = Rows::of(unresolved);
+          unresolved = fringe.get([&] { return Fringe(pairs.space); }).evaluate(request);
+        }
+      }
       request.rows = work.rows = Rows::of(unresolved);
       work.may_expand = false;
       evaluate(request, work, skips);

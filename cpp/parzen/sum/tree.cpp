@@ -57,8 +57,11 @@ class Tree::Walk {
   size_t visits_ = 0;
 };
 
-Tree::Tree(const Space& space, bool with_rows)
-    : space_(space), proxy_rule_(space), summarises_(!with_rows), sources_(space, with_rows) {
+Tree::Tree(const Space& space, Rows sources, bool with_rows)
+    : space_(space),
+      proxy_rule_(space),
+      summarises_(!with_rows),
+      sources_(space, sources, with_rows) {
   root_.box.reset(new Interval[sources_.points.axes()]);
   describe(root_, 0, sources_.points.size());
 }

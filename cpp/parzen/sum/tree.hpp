@@ -12,7 +12,7 @@ namespace parzen {
 class Tree {
  public:
   // `with_rows` lets requests skip a source; then no points are merged or replaced by proxies.
-  Tree(const Space& space, bool with_rows);
+  Tree(const Space& space, Rows sources, bool with_rows);
 
   template <class Request>
   void evaluate(const Request& request) const;

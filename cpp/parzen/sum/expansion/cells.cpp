@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "parzen/support/parallel.hpp"
+#include "parzen/support/counting_sort.hpp"
 
 namespace parzen {
 namespace {
@@ -56,12 +56,8 @@ CellGroups::CellGroups(const Frame& frame, const Table& table, Rows chosen) : ro
       cursor += std::exchange(part.counts[c], cursor);
     }
   }
-  parallel_for(cut.parts(), 1.5 * double(chosen.count), [&](size_t part) {
-    RowIndex* places = parts[part].counts.data();
-    for (size_t i = cut.begin(part), end = cut.end(part); i < end; ++i) {
-      rows[places[numbers[i]]++] = RowIndex(chosen[i]);
-    }
-  });
+  const auto next_of = [&](size_t part) { return parts[part].counts.data(); };
+  deal_rows(cut, chosen, numbers.data(), keys.size(), next_of, rows.data());
 }
 
 double estimate_cells(const Frame& frame, const Table& table, Rows rows) {

@@ -36,11 +36,12 @@ class LineMoments {
     numbers_ = Numbering<std::int64_t>(bulk.size + 32);
     make_room(bulk.size + 2 * kBlock);
     for (size_t i = 0; i < bulk.size; ++i) numbers_(bulk.first + std::int64_t(i), [] {});
+    double weights[kBlock];
     for (size_t at = 0; at < rows.count; at += kBlock) {
       const Rows block = rows.slice(at, kBlock);
       const Located located(frame, sample.points, block);
-      double weights[kBlock];
-      fetch_weights(sample.weights, block, weights);
+      if (at == 0 || sample.weights || block.count < kBlock)
+        fetch_weights(sample.weights, block, weights);
       const size_t padded = round_up(block.count, kLanes);
       make_room(padded);
       alignas(64) std::uint64_t cells[kBlock];
@@ -169,7 +170,10 @@ void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer
     const auto cells = size_t(estimate_cells(frame, sample.points, rows));
     least_part = std::clamp(256 * cells, least_part, ceil_div(rows.count, 2));
   }
-  const Partition cut(rows.count, least_part, std::clamp<size_t>(rows.count >> 20, 8, 256));
+  // Equal parts, and an even number of them, leave no thread waiting.
+  const size_t wanted =
+      std::min(ceil_div(rows.count, least_part), std::clamp<size_t>(rows.count >> 20, 8, 256));
+  const Partition cut(rows.count, 1, std::max<size_t>(wanted / 2 * 2, 1));
   const Bulk bulk(sample.points, rows, frame);
   with_order(layer.cell_size, [&](auto order) {
     std::vector<LineMoments<order>> parts(cut.parts());
