@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -188,6 +189,18 @@ def test_integrate_gaussian_where_one_rows_term_would_overflow():
     expected = scipy.stats.gaussian_kde(x, 0.05).integrate_gaussian(x[:, 0], np.eye(8) / 4)
     found = gaussian_kde(x * unit, 0.05).integrate_gaussian(x[:, 0] * unit, np.eye(8) * unit**2 / 4)
     assert found * unit**4 * unit**4 == pytest.approx(expected, 1e-10, 0)
+
+
+@pytest.mark.parametrize("gap", [1e-3, 1e-4, 1e-5])
+def test_integrate_gaussian_on_nearly_collinear_data(gap):
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    kde = gaussian_kde([a, a + gap * b])
+    xx, xy, _, yy = map(Fraction, (2 * kde.covariance).ravel())
+    determinant = xx * yy - xy * xy
+    points = [map(Fraction, point) for point in kde.dataset.T]
+    forms = [float((yy * x * x - 2 * xy * x * y + xx * y * y) / determinant) for x, y in points]
+    expected = np.exp(-np.array(forms) / 2).mean() / (2 * np.pi * float(determinant) ** 0.5)
+    assert kde.integrate_gaussian([0, 0], kde.covariance) == pytest.approx(expected, 1e-10)
 
 
 @pytest.mark.parametrize("shape", [(140_000,), (2, 70_000), (9, 5001), (64, 601)])

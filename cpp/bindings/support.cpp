@@ -32,10 +32,10 @@ void bind_support(py::module_& module) {
   module.def("thread_count", thread_count);
   module.def("swap_own_threads", swap_own_threads);
   module.def("set_thread_cap", set_thread_cap);
-  module.def("cholesky", [](const py::array& symmetric, bool is_exact) -> std::optional<Packed> {
+  module.def("cholesky", [](const py::array& symmetric, bool is_extended) -> std::optional<Packed> {
     const Matrix matrix = matrix_of(symmetric);
     const auto root = without_gil(
-        [&] { return cholesky(matrix, is_exact ? Precision::kExtended : Precision::kDouble); });
+        [&] { return cholesky(matrix, is_extended ? Precision::kExtended : Precision::kDouble); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
   module.def("diagonal", [](double entry, size_t dim) {  // quicker than NumPy's for small calls

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ._types import Data, Floats
 
-FLOAT64, _FLOAT32 = np.dtype(np.float64), np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
 EXACT_INTEGERS = 2**53
 _MOST_POINTS = 2**31 - 1
 _KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
@@ -186,12 +186,10 @@ def origins_at(middles: Data, spreads: Data) -> Floats:
 
 def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]:
     """The data minus its origin, and that origin per axis if it needs one."""
-    if type(values) is np.ndarray:
-        if values.dtype is _FLOAT32 and values.size <= _MOST_POINTS:
-            values = values.astype(FLOAT64)
-        if values.dtype is FLOAT64 and values.flags.aligned:
-            return values.ravel() if flatten else values, None
-    high, low = split(values, "data")
+    is_array = type(values) is np.ndarray
+    if is_array and values.dtype is FLOAT64 and values.flags.aligned:
+        return values.ravel() if flatten else values, None
+    high, low = _split_array(values, "data") if is_array else split(values, "data")
     if low is None and not flatten:
         return high, None
     if flatten:

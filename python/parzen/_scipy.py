@@ -37,9 +37,13 @@ class _Factor:
         return self.method if self.kde is None else self.method(self.kde)
 
 
-def _root_of(covariance: Data, is_exact: bool = False) -> Floats:
-    matrix = np.atleast_2d(as_floats(covariance, "the covariance"))
-    root = _core.cholesky(matrix, is_exact) if np.isfinite(matrix).all() else None
+def _root_of(covariance: Data) -> Floats:
+    matrix, root = np.atleast_2d(as_floats(covariance, "the covariance")), None
+    if np.isfinite(matrix).all():
+        # Extended precision is slow, and matters only where other axes nearly explain one.
+        root = _core.cholesky(matrix, False)
+        if root is None or (root.diagonal() < 0.1 * np.sqrt(matrix.diagonal())).any():
+            root = _core.cholesky(matrix, True)
     if root is None:
         raise np.linalg.LinAlgError("the covariance is not positive definite")
     return root
@@ -343,7 +347,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                     self.covariance, self._square(self._fit[1]) * self._fit[2] ** 2
                 ):
                     return self._engine_for(root)
-        return self._engine_for(_root_of(self.covariance, is_exact=True))
+        return self._engine_for(_root_of(self.covariance))
 
     def _density(self, points: Data, quantity: int) -> Floats:
         engine, d = self._engine_for(self.cho_cov), self.d
@@ -506,7 +510,8 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         uniforms = state.random(size)
         rows = equal_rows_at(self.n, uniforms) if weights is None else rows_at(weights, uniforms)
         centres = rows_of(self._dataset.T, rows)
-        draws: Floats = np.add(centres, offsets, out=offsets if centres.dtype is FLOAT64 else None)
+        fits = centres.dtype is FLOAT64 and centres.shape == offsets.shape
+        draws: Floats = np.add(centres, offsets, out=offsets if fits else None)
         return draws.T
 
     def marginal(self, dimensions: Data) -> "gaussian_kde":

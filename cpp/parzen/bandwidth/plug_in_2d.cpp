@@ -52,7 +52,8 @@ std::optional<std::vector<double>> improved_sheather_jones_2d(const Observations
   const double usual = 0.71 * sums.least_cheap_width();  // a width is sqrt(2) h
   const double rate = std::pow(n, -1.0 / 6);
   const bool is_sharp = n >= 128 && peak > 0 && peak * rate < usual / 10;
-  // A normal sample's peak measures 0.2, and its root is at the rate. Each octave below costs tori.
+  // A peak over a third as wide as a normal sample's has its root near the rate, and each octave
+  // below that would cost tori.
   const double detail = (peak > 0.06 ? 0.5 : peak) * rate;
   const auto start = under_a_root(map, is_sharp ? std::min(detail, usual) : usual, 1e-15);
   const std::optional<double> h = start ? fixed_point(map, *start, {1e-15, 4}) : start;

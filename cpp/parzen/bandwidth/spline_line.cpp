@@ -63,7 +63,7 @@ Spread spread(const Sample& sample, const Crowds& crowds) {
   Spread& all = parts[0];
   for (size_t part = 1; part < parts.size(); ++part)
     all.strays.insert(all.strays.end(), parts[part].strays.begin(), parts[part].strays.end());
-  // The threads are still awake, so even short tasks are worth sharing.
+  // After several parts the threads are usually awake, and even short tasks are worth sharing.
   parallel_for(2, parts.size() > 1 ? 1e6 : 0, [&](size_t task) {
     if (task == 0)
       return radix_sort(all.strays,

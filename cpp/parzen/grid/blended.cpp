@@ -7,10 +7,8 @@
 namespace parzen {
 namespace {
 
-// Of the job's accuracy: for the cusp's series, for cutting it off, and for stamping it by cells.
-constexpr double kCuspShare = 0.2, kCutShare = 0.05, kCellsShare = 0.25;
-// The cusp is cut off where it is this many times the level at which the kernel is.
-constexpr double kCutLevels = 2;
+// Of the job's accuracy: for the cusp's series, and for stamping it by cells.
+constexpr double kCuspShare = 0.25, kCellsShare = 0.25;
 
 class BlendedConvolution final : public GridFiller {
  public:
@@ -18,8 +16,8 @@ class BlendedConvolution final : public GridFiller {
       : smooth_job_(job),
         cusp_job_(job),
         cusp_share_(kCuspShare * job.accuracy),
-        cut_level_(kCutLevels * std::exp(-job.reach)) {
-    smooth_job_.accuracy *= 1 - kCuspShare - kCutShare;
+        cut_level_(std::exp(-job.reach)) {
+    smooth_job_.accuracy -= cusp_share_;
   }
 
   void stamp_by_points() {
@@ -56,8 +54,7 @@ class BlendedConvolution final : public GridFiller {
   double cost() const override { return stamps_ ? stamps_->cost() + smooth_->cost() : kInfinity; }
 
   double fill(double* out) const override {
-    double error = are_side_by_side() ? fill_side_by_side(out) : fill_in_turn(out);
-    error += cusp_job_.at_any_node(cut_level_ * cusp_job_.mixture.sample.total_weight);
+    const double error = are_side_by_side() ? fill_side_by_side(out) : fill_in_turn(out);
     return error + cusp_share_ / (1 - cusp_share_) * (largest_of(out, smooth_job_.nodes()) + error);
   }
 
@@ -75,6 +72,7 @@ class BlendedConvolution final : public GridFiller {
   double fill_side_by_side(double* out) const {
     Buffer<double> stamped(smooth_job_.nodes(), 0.0);
     double errors[2];
+    // More threads do better to share each part in turn, which gives the same bits.
     parallel_for(2, thread_count() == 2 ? cost() : 0, [&](size_t part) {
       errors[part] = part ? stamps_->fill(stamped.data()) : smooth_->fill(out);
     });
@@ -115,7 +113,7 @@ class BlendedConvolution final : public GridFiller {
   }
 
   GridJob smooth_job_, cusp_job_;
-  const double cusp_share_, cut_level_;
+  const double cusp_share_, cut_level_;  // the latter is the kernel's at the job's reach
   std::unique_ptr<GridFiller> smooth_, stamps_;
 };
 

@@ -22,7 +22,7 @@ struct CellStamper {
   const Stencil& stencil;
   double heaviest;  // of the cells' weights, which keeps the moments within a float's range
 
-  // `ahead` more rows follow in the list.
+  // The rows are listed, so fetching copies them. `ahead` more follow in the list.
   void add(Rows rows, size_t ahead, double* corner) const {
     const Sample& sample = mixture.sample;
     Vec sums[round_up(kTerms, kLanes)];

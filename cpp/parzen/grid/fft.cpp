@@ -10,6 +10,20 @@
 
 #include "parzen/support/parallel.hpp"
 
+// pocketfft aligns its scratch space only for compilers whose vectors it knows.
+namespace pocketfft::detail {
+template <>
+class arr<parzen::Vec> : public parzen::Buffer<parzen::Vec> {
+ public:
+  explicit arr(size_t size) : parzen::Buffer<parzen::Vec>(size) {}
+};
+template <>
+class arr<cmplx<parzen::Vec>> : public parzen::Buffer<cmplx<parzen::Vec>> {
+ public:
+  explicit arr(size_t size) : parzen::Buffer<cmplx<parzen::Vec>>(size) {}
+};
+}  // namespace pocketfft::detail
+
 namespace parzen {
 namespace {
 
@@ -29,7 +43,7 @@ void transform_one_line(double* packed, size_t length, bool forward) {
   kept->second.exec(packed, scale, forward);
 }
 
-// As much of a lattice's padding is.
+// Whether every bit is 0, as in much of a lattice's padding.
 template <class T>
 bool is_empty(const T* values, size_t count) {
   const std::uint64_t zero = 0;

@@ -96,7 +96,9 @@ bool density_on_grid(const Estimate& estimate, const std::vector<GridAxis>& axes
   const bool above_rounding = tolerance > kEpsilon * (1e3 + double(mixture.sample.size()));
   double accuracy = 0.75 * tolerance;
   const Dispersion dispersion(mixture);
-  double level = 0.1 * tolerance * dispersion.peak / double(axes.size() + 1);
+  // A kernel may be cut off along each axis and where a transform wraps, and so may its cusp.
+  const double cuts = double(axes.size() + 1 + blends(mixture));
+  double level = 0.1 * tolerance * dispersion.peak / cuts;
   for (const Axis& axis : estimate.domain()) level /= axis.folds() ? 5 : 1;
   double images = 1;
   for (size_t j = 0; j < axes.size(); ++j) {
@@ -118,8 +120,7 @@ bool density_on_grid(const Estimate& estimate, const std::vector<GridAxis>& axes
       if (!filler) break;
       binning = filler->fill(out);
     }
-    const double per_level =
-        mixture.kernel.compact() ? 0 : job.at_any_node(total * double(axes.size() + 1));
+    const double per_level = mixture.kernel.compact() ? 0 : job.at_any_node(total * cuts);
     const Sample found(Table::packed(out, nodes), nullptr);
     const double error = binning + per_level * level, least_peak = found.high[0] - error;
     if (!found.finite) break;

@@ -1,6 +1,6 @@
 // Shares out adding many points onto one array, so that the sums' order is the same on any number
-// of threads: small arrays are copied for each part of the rows, and large ones are cut into slabs
-// that each look through the rows for their own.
+// of threads. The array is copied for each part of the rows as far as the work pays for that, up to
+// 64 MiB in all, and a large one is cut into slabs that each look through the rows for their own.
 #pragma once
 
 #include "parzen/data/boxes.hpp"

@@ -50,6 +50,7 @@ class Windows {
   Buffer<RowIndex> bin(Rows rows, Cells<Dim>& cells);
   // The first half of bin(), which can be done ahead: places the windows, and sums the rows in
   // them.
+  // The next bin() must be of the same rows.
   void fill(Rows rows);
 
  private:

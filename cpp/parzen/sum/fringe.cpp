@@ -5,6 +5,9 @@
 
 namespace parzen {
 
+// In bandwidths. Nearer, the bulk nearly always matters.
+constexpr double kLeastGap = 13;
+
 bool Fringe::applies(const Mixture& mixture, Quantity quantity) {
   return mixture.dim() == 1 && !mixture.sharpness && quantity != Quantity::kGradient &&
          mixture.sample.size() >= 1 << 14;
@@ -26,7 +29,7 @@ std::vector<RowIndex> Fringe::evaluate(const DensityRequest& request) const {
   bool is_worth_trying = sample.low[0] < bulk_.low || sample.high[0] > bulk_.high;
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i] = RowIndex(request.rows[i]);
-    is_worth_trying &= bandwidths_from_bulk(request.points(rows[i], 0)) > 13;
+    is_worth_trying &= bandwidths_from_bulk(request.points(rows[i], 0)) > kLeastGap;
   }
   if (!is_worth_trying) return rows;
   tree_.get([&] { return Tree(space_, Rows::of(rows_outside(sample.points, &bulk_)), false); })
