@@ -327,6 +327,24 @@ def test_cells_stamped_by_their_moments(seed):
     assert_within(grid, KDE(spots, weights=weights, **options).pdf(nodes_of(grid)), tol)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_many_cells_share_batches_and_opposite_nodes(seed):
+    rng = np.random.default_rng([8, seed])
+    d = 2 + seed % 4 // 3
+    kernel = "exponential" if seed % 3 else rng.choice([k for k in KERNELS[2:] if k != "box"])
+    x = make(rng.choice(["normal", "lognormal", "rounded", "sorted"]), 60_000, d, seed)
+    h = rng.uniform(0.3, 0.7) * (d - 1) / (4 if kernel == "exponential" else 1)
+    bandwidth = h * h * correlated(d, rng) if seed % 5 < 3 else h * rng.uniform(0.6, 1.5, d)
+    weights = 10 ** rng.uniform(-3, 0, len(x)) if seed % 2 else None
+    kde, tol = KDE(x, bandwidth, kernel=kernel, weights=weights), 10 ** rng.uniform(-5.5, -3)
+    limits = np.c_[rng.uniform(-5, -1, d), rng.uniform(2, 5, d)].tolist()
+    grid = kde.grid(rng.integers((50, 14)[d - 2], (120, 24)[d - 2], d), limits=limits, tol=tol)
+    values = grid.density.ravel()
+    probes = np.r_[values.argsort()[-50:], rng.integers(len(values), size=400)]
+    expected = kde.pdf(nodes_of(grid)[probes])
+    assert abs(values[probes] - expected).max() <= tol * expected.max()
+
+
 @pytest.mark.parametrize("kernel", ["exponential", "epanechnikov", "tricube"])
 @pytest.mark.parametrize("shape", ["normal", "uniform", "clustered", "cauchy"])
 @pytest.mark.parametrize(("d", "size"), [(2, 60), (2, 200), (3, 20)])

@@ -10,63 +10,98 @@
 
 namespace parzen {
 
-// Adds the points of one cell to the nodes around its lowest corner.
+// Adds each cell's points to the nodes around its lowest corner: to the exact nodes at once, and
+// through the series for a batch of cells together.
 template <size_t Dim>
-struct CellStamper {
+class CellStamper {
+ public:
   using Stencil = CellStencil<Dim>;
-  static constexpr size_t kTerms = Stencil::kDegrees.size();
+  static constexpr size_t kTerms = round_up(Stencil::kDegrees.size(), kLanes);
 
-  const Mixture& mixture;
-  const std::optional<Cusp>& cusp;
-  const Lattice& lattice;
-  const Stencil& stencil;
-  double heaviest;  // of the cells' weights, which keeps the moments within a float's range
+  // In units of the heaviest cell's weight, which keeps them within a float's range.
+  struct Moments {
+    size_t corner;
+    float values[kTerms];
+  };
 
-  // The rows are listed, so fetching copies them. `ahead` more follow in the list.
-  void add(Rows rows, size_t ahead, double* corner) const {
-    const Sample& sample = mixture.sample;
-    Vec sums[round_up(kTerms, kLanes)];
-    const size_t terms = round_up(Stencil::terms(stencil.highest_order), kLanes);
+  // The rows are listed, cell after cell.
+  CellStamper(const Mixture& mixture, const std::optional<Cusp>& cusp, const Lattice& lattice,
+              const Stencil& stencil, double heaviest, Rows rows)
+      : mixture_(mixture),
+        cusp_(cusp),
+        lattice_(lattice),
+        stencil_(stencil),
+        heaviest_(heaviest),
+        rows_(rows) {}
+
+  // The next `count` rows are one cell's.
+  void add(size_t count, double* corner, float* moments) {
+    Vec sums[kTerms];
+    const size_t terms = round_up(Stencil::terms(stencil_.highest_order), kLanes);
     std::fill_n(sums, terms, Vec(0.0));
-    for (size_t at = 0; at < rows.count; at += kBlock) {
-      const Rows block = rows.slice(at, kBlock);
-      double places[Dim][kBlock], weights[kBlock];
-      if (at + kBlock + block.count <= rows.count + ahead)
-        prefetch_listed(sample.points, {block.count, block.list, block.first + kBlock});
-      for (size_t j = 0; j < Dim; ++j) fetch(sample.points, j, block, places[j]);
-      fetch_weights(sample.weights, block, weights);
-      const size_t count = add_moments(places, weights, block.count, sums);
-      with_profile_or_cusp(mixture.kernel.profile, cusp, [&](const auto& kernel) {
-        add_exact(kernel, places, weights, count, corner);
+    for (size_t taken; count; count -= taken, next_ += taken) {
+      if (next_ == fetched_) fetch_more();
+      taken = std::min(count, fetched_ - next_);
+      const bool are_tied = add_moments(taken, sums) && taken > 1;
+      if (are_tied) weights_[next_] = sum_of(weights_ + next_, taken);
+      with_profile_or_cusp(mixture_.kernel.profile, cusp_, [&](const auto& kernel) {
+        add_exact(kernel, are_tied ? 1 : taken, corner);
       });
-      if (at % (1 << 14) == (1 << 14) - kBlock) checkpoint();
     }
-    double moments[std::size(sums)];
-    Floats factors[std::size(sums)];
-    for (size_t k = 0; k < terms; k += kLanes) store(moments + k, sums_across(&sums[k]) / heaviest);
-    for (size_t k = 0; k < terms; ++k) factors[k] = float(moments[k]);
-    add_series(factors, corner);
+    for (size_t k = 0; k < terms; k += kLanes) {
+      const auto totals = lanes_of(sums_across(&sums[k]) / heaviest_);
+      for (size_t i = 0; i < kLanes; ++i) moments[k + i] = float(totals[i]);
+    }
+  }
+
+  // One order at a time, so that its coefficients stay in the nearest cache.
+  void add_series(const Buffer<Moments>& cells, float* sums) const {
+    unrolled<Stencil::kOrders>([&](auto highest) {
+      if (!stencil_.series[highest].offsets.empty()) add_order<highest + 1>(cells, sums);
+    });
   }
 
  private:
-  // Leaves the places in kernel units from the cell's centre, as one point if they are tied.
-  // Returns how many are left.
-  PARZEN_INLINE size_t add_moments(double (&places)[Dim][kBlock], double* weights, size_t count,
-                                   Vec* sums) const {
-    Vec first[Dim];
-    for (size_t j = 0; j < Dim; ++j) first[j] = places[j][0];
-    Mask are_tied(true);
-    for (size_t i = 0; i < count; i += kLanes) {
-      Vec within[Dim], bases[Dim][Stencil::kOrders];
+  // Most cells have few rows, so rows are fetched with no regard to their cells.
+  static constexpr size_t kFetched = 4 * kBlock, kRoom = kFetched + kLanes;
+
+  void fetch_more() {
+    checkpoint();
+    const Sample& sample = mixture_.sample;
+    const Rows block = rows_.slice(0, kFetched);
+    rows_ = rows_.slice(block.count, rows_.count);
+    next_ = 0, fetched_ = block.count;
+    for (size_t j = 0; j < Dim; ++j) fetch(sample.points, j, block, within_[j]);
+    fetch_weights(sample.weights, block, weights_);
+    for (size_t i = 0; i < fetched_; i += kLanes) {
+      Vec within[Dim];
       for (size_t j = 0; j < Dim; ++j) {
-        const Vec x = load(places[j] + i), t = cells_from_anchor(lattice, j, x);
-        are_tied = are_tied & (x == first[j]);
-        within[j] = (t - xsimd::floor(t)) * 2.0 - 1.0;
-        chebyshev_basis(within[j], j ? Vec(1.0) : load(weights + i), Stencil::kOrders, bases[j]);
+        const Vec t = cells_from_anchor(lattice_, j, load(within_[j] + i));
+        store(within_[j] + i, within[j] = (t - xsimd::floor(t)) * 2.0 - 1.0);
+      }
+      for (size_t j = 0; j < Dim; ++j) {
+        Vec z(0.0);
+        for (size_t k = 0; k < Dim; ++k) z = xsimd::fma(within[k], Vec(stencil_.axes[j][k]), z);
+        store(places_[j] + i, z);
+      }
+    }
+  }
+
+  // Returns whether the rows are tied.
+  PARZEN_INLINE bool add_moments(size_t count, Vec* sums) const {
+    Mask differ(false);
+    for (size_t i = 0; i < count; i += kLanes) {
+      const Mask is_real = first_lanes(count - i);
+      const Vec weight = where(is_real, load(weights_ + next_ + i));
+      Vec bases[Dim][Stencil::kOrders];
+      for (size_t j = 0; j < Dim; ++j) {
+        const Vec x = load(within_[j] + next_ + i);
+        differ = differ | (is_real & (x != Vec(within_[j][next_])));
+        chebyshev_basis(x, j ? Vec(1.0) : weight, Stencil::kOrders, bases[j]);
       }
       unrolled<Stencil::kOrders>([&](auto total) {
         constexpr size_t kFirst = Stencil::terms(total);
-        if (total >= stencil.highest_order) return;
+        if (total >= stencil_.highest_order) return;
         unrolled<Stencil::terms(total + 1) - kFirst>([&](auto k) {
           constexpr auto kDegree = Stencil::kDegrees[kFirst + k];
           Vec others = bases[0][kDegree[0]];
@@ -74,64 +109,76 @@ struct CellStamper {
           sums[kFirst + k] = xsimd::fma(others, bases[1][kDegree[1]], sums[kFirst + k]);
         });
       });
-      for (size_t j = 0; j < Dim; ++j) {
-        Vec z(0.0);
-        for (size_t k = 0; k < Dim; ++k) z = xsimd::fma(within[k], Vec(stencil.axes[j][k]), z);
-        store(places[j] + i, z);
-      }
     }
-    if (count == 1 || !xsimd::all(are_tied)) return count;
-    weights[0] = sum_of(weights, count);
-    return 1;
+    return xsimd::none(differ);
   }
 
   template <class K>
-  void add_exact(const K& kernel, const double (&places)[Dim][kBlock], const double* weights,
-                 size_t count, double* corner) const {
-    for (size_t first = 0; first < stencil.exact.size(); first += kLanes) {
+  void add_exact(const K& kernel, size_t count, double* corner) const {
+    for (size_t first = 0; first < stencil_.exact.size(); first += kLanes) {
       Vec nodes[Dim], sum(0.0);
-      for (size_t j = 0; j < Dim; ++j) nodes[j] = load(&stencil.exact_places[j][first]);
-      size_t i = 0;
+      for (size_t j = 0; j < Dim; ++j) nodes[j] = load(&stencil_.exact_places[j][first]);
+      size_t i = next_;
       const auto in_groups = [&](auto size) {
-        for (; i + size <= count; i += size) {
+        for (; i + size <= next_ + count; i += size) {
           Vec terms[size], part(0.0);
           for (size_t k = 0; k < size; ++k)
-            terms[k] = squared_norm(2, Dim, [&](size_t j) { return nodes[j] - places[j][i + k]; });
+            terms[k] = squared_norm(2, Dim, [&](size_t j) { return nodes[j] - places_[j][i + k]; });
           values_each(kernel, terms);
           for (size_t k = 0; k < size; ++k)
-            part = k ? xsimd::fma(terms[k], Vec(weights[i + k]), part) : terms[k] * weights[i];
+            part = k ? xsimd::fma(terms[k], Vec(weights_[i + k]), part) : terms[k] * weights_[i];
           sum += part;
         }
       };
+      in_groups(Fixed<8>{});
       in_groups(Fixed<4>{});
       in_groups(Fixed<1>{});
       const auto values = lanes_of(sum);
-      for (size_t k = 0; k < std::min(kLanes, stencil.exact.size() - first); ++k)
-        corner[stencil.exact[first + k]] += values[k];
+      for (size_t k = 0; k < std::min(kLanes, stencil_.exact.size() - first); ++k)
+        corner[stencil_.exact[first + k]] += values[k];
     }
   }
 
-  void add_series(const Floats* __restrict factors, double* corner) const {
-    const Vec scale(heaviest);
-    unrolled<Stencil::kOrders>([&](auto highest) {
-      constexpr size_t kCount = Stencil::terms(highest + 1);
-      const Floats* coefficients = stencil.series[highest].coefficients.data();
-      for (const std::int32_t offset : stencil.series[highest].offsets) {
-        // Two chains halve the wait. Small terms come first, as the bound on rounding assumes.
-        Floats chains[2];
+  template <size_t Order>
+  void add_order(const Buffer<Moments>& cells, float* sums) const {
+    constexpr size_t kCount = Stencil::terms(Order);
+    const auto& series = stencil_.series[Order - 1];
+    const std::int32_t *first = series.offsets.data(), *end = first + series.offsets.size();
+    const Floats* const all = series.coefficients.data();
+    const std::int32_t opposite = stencil_.opposite + 1 - std::int32_t(Floats::size);
+    for (const Moments& cell : cells) {
+      float* const corner = sums + cell.corner;
+      Floats moments[kCount];
+      for (size_t k = 0; k < kCount; ++k) moments[k] = cell.values[k];
+      const Floats* coefficients = all;
+      for (const std::int32_t* offset = first; offset < end; ++offset, coefficients += kCount) {
+        // Of even and odd degree. Small terms come first, as the bound on rounding assumes.
+        Floats parts[2] = {0.0f, 0.0f};
         unrolled<kCount>([&](auto done) {
           constexpr size_t k = kCount - 1 - done;
-          chains[k % 2] = done < 2 ? coefficients[k] * factors[k]
-                                   : xsimd::fma(coefficients[k], factors[k], chains[k % 2]);
+          constexpr auto kDegree = Stencil::kDegrees[k];
+          Floats& part = parts[(kDegree[0] + kDegree[1] + kDegree[2]) % 2];
+          part = xsimd::fma(coefficients[k], moments[k], part);
         });
-        if constexpr (kCount > 1) chains[0] += chains[1];
-        double* to = corner + offset;
-        for (const Vec half : xsimd::widen(chains[0]))
-          store(to, xsimd::fma(half, scale, load(to))), to += kLanes;
-        coefficients += kCount;
+        const auto add = [](float* to, Floats values) {
+          (Floats::load_unaligned(to) + values).store_unaligned(to);
+        };
+        const std::int32_t at = *offset;
+        add(corner + at, parts[0] + parts[1]);
+        add(corner + (opposite - at), reversed(parts[0] - parts[1]));
       }
-    });
+    }
   }
+
+  const Mixture& mixture_;
+  const std::optional<Cusp>& cusp_;
+  const Lattice& lattice_;
+  const Stencil& stencil_;
+  const double heaviest_;
+  Rows rows_;  // not yet fetched
+  size_t next_ = 0, fetched_ = 0;
+  // From the cell's centre: in half cells, and in kernel units.
+  alignas(64) double within_[Dim][kRoom] = {}, places_[Dim][kRoom], weights_[kRoom] = {};
 };
 
 }  // namespace parzen

@@ -7,7 +7,8 @@
 namespace parzen {
 namespace {
 
-constexpr size_t kBatch = 1 << 19;  // rows that are sorted at a time
+constexpr size_t kBatch = 1 << 19;     // rows that are sorted at a time
+constexpr double kFloatsShare = 0.06;  // of the accuracy
 
 template <size_t Dim>
 class CellStamping final : public GridFiller {
@@ -18,7 +19,7 @@ class CellStamping final : public GridFiller {
     const double misplacement = lay_lattice(), n = double(sample.size());
     if (!(misplacement < 1) || lattice_.cells() > costs::kMostSortedCells) return;
     const double nodes = stamp_nodes(), batches = std::ceil(n / kBatch),
-                 fitting = costs::kCellFit[Dim - 2];
+                 fitting = costs::kCellFit[Dim - 2] / 2;
     const double sorting =
         costs::kCellSetup + 2 * costs::kCellSort * n + 3 * lattice_.cells() * batches;
     if (nodes > costs::kMostStencilNodes || 2 * sorting + fitting * nodes / 4 > limit) return;
@@ -34,7 +35,7 @@ class CellStamping final : public GridFiller {
     const double visits = std::min(double(all_->cells.size()) * batches, rows);
     const double level = budget.allowed.each + budget.allowed.excess / nodes;
     const double radius = std::min(job.mixture.kernel.reach(level) / job.reach, 1.0);
-    const double node_cost = costs::kCellTerm * 2 * costs::kCellAdding / Floats::size;
+    const double node_cost = costs::kCellTerm * costs::kCellAdding / Floats::size;
     if (nodes * std::pow(0.85 * radius, Dim) * (fitting + visits * node_cost) > limit) return;
 
     const double pair = costs::stamp_node(job.mixture, costs::kGroupPair);
@@ -59,7 +60,8 @@ class CellStamping final : public GridFiller {
     const auto nearest = [](double, size_t, double* weights) { store(weights, Vec(1.0)); };
     for (size_t j = 0; j < Dim; ++j) readouts.emplace_back(job_, lattice_, j, 0.25, 1, nearest);
     read_out(readouts, lattice_.size, sums.data(), out);
-    return job_.at_any_node(error_);
+    const double error = job_.at_any_node(error_);
+    return error + float_rounding() * (largest_of(out, job_.nodes()) + 2 * error);
   }
 
  private:
@@ -84,17 +86,26 @@ class CellStamping final : public GridFiller {
     const double crowded = heaviest_.weight * stamp_nodes(),
                  weight = std::min(sample.total_weight, crowded);
     const double slack = weight * (3 * misplacement + kEpsilon * (1e3 + double(sample.size())));
-    const double allowed = job_.accuracy * likely_peak() / job_.at_any_node(1) - slack;
+    const double allowed =
+        (job_.accuracy - float_rounding()) * likely_peak() / job_.at_any_node(1) - slack;
     // Errors are weighed by all of that, which suits a few crowded cells, or each by the heaviest.
     const double share = 0.8 / (1 + 8 * weight / crowded);
     return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight},
             slack + share * allowed};
   }
 
+  // Series add up in single precision, for as many cells at a time as the accuracy allows.
+  size_t cells_together() const {
+    return size_t(std::clamp(kFloatsShare * job_.accuracy * 0x1p24, 1.0, 256.0));
+  }
+  // As a share of a node's sum.
+  double float_rounding() const { return double(cells_together() - 1) * 0x1p-24; }
+
   void set_unit_costs(double pair) {
     const double moments = double(CellStencil<Dim>::terms(stencil_->highest_order));
     cell_cost_ = costs::kCellVisit + double(stencil_->exact.size()) / 2 +
-                 (stencil_->cost_in_terms + 4 * moments) * costs::kCellTerm;
+                 (stencil_->cost_in_terms + 4 * moments) * costs::kCellTerm +
+                 costs::kCellWiden * 2 * double(margin()) / double(cells_together());
     row_cost_ = costs::kCellPoint * Dim + moments * costs::kCellTerm / kLanes +
                 pair * double(stencil_->exact_places[0].size());
   }
@@ -176,23 +187,35 @@ class CellStamping final : public GridFiller {
     return bands;
   }
 
+  void stamp_band(const CellRows& sorted, Band& band) const {
+    const Rows rows{band.end_row - band.first_row, sorted.rows.data(), band.first_row};
+    CellStamper<Dim> stamper(job_.mixture, cusp_, lattice_, *stencil_, heaviest_.weight, rows);
+    const size_t before = margin(), after = before + Floats::size, together = cells_together();
+    band.begin = band.first_cell->place - before;
+    band.sums.assign(band.last_cell->place + after - band.begin, 0.0);
+    Buffer<float> padded(Floats::size + band.sums.size(), 0.0f);
+    float* const series = &padded[Floats::size];
+    Buffer<typename CellStamper<Dim>::Moments> waiting;
+    waiting.reserve(together);
+    for (const Cell* cell = band.first_cell; cell <= band.last_cell; ++cell) {
+      const size_t first = std::max<size_t>(cell->first, band.first_row);
+      const size_t end = std::min<size_t>(cell->first + cell->count, band.end_row);
+      const size_t corner = waiting.emplace_back().corner = cell->place - band.begin;
+      stamper.add(end - first, &band.sums[corner], waiting.back().values);
+      if (waiting.size() < together && cell < band.last_cell) continue;
+      stamper.add_series(waiting, series);
+      for (size_t i = waiting[0].corner - before; i < corner + after; ++i)
+        band.sums[i] += heaviest_.weight * std::exchange(series[i], 0.0f);
+      waiting.clear();
+      checkpoint();
+    }
+  }
+
   void stamp(const CellRows& sorted, Buffer<double>& sums) const {
     const double cost =
         double(sorted.cells.size()) * cell_cost_ + double(sorted.inside) * row_cost_;
     std::vector<Band> bands = cut_into_bands(sorted, cost);
-    const CellStamper<Dim> stamper{job_.mixture, cusp_, lattice_, *stencil_, heaviest_.weight};
-    parallel_for(bands.size(), cost, [&](size_t task) {
-      Band& band = bands[task];
-      band.begin = band.first_cell->place - margin();
-      band.sums.assign(band.last_cell->place + margin() + Floats::size - band.begin, 0.0);
-      for (const Cell* cell = band.first_cell; cell <= band.last_cell; ++cell) {
-        const size_t first = std::max<size_t>(cell->first, band.first_row);
-        const size_t end = std::min<size_t>(cell->first + cell->count, band.end_row);
-        stamper.add({end - first, sorted.rows.data(), first}, sorted.inside - end,
-                    &band.sums[cell->place - band.begin]);
-        if ((cell - band.first_cell) % 64 == 63) checkpoint();
-      }
-    });
+    parallel_for(bands.size(), cost, [&](size_t task) { stamp_band(sorted, bands[task]); });
     parallel_ranges(sums.size(), 1, [&](size_t begin, size_t end) {
       for (const Band& band : bands) {
         const size_t last = std::min(end, band.begin + band.sums.size());

@@ -138,12 +138,12 @@ class Fitter {
         }
       }
     }
-    Vec left_out(0.0);  // starts with the rounding: a term passes through term / 2 + 5 steps
+    Vec left_out(0.0);  // starts with the rounding: a term passes through at most term + 4 steps
     for (size_t term = 0; term < Stencil::kDegrees.size(); ++term) {
       size_t s = 0;
       for (size_t j = 0; j < Dim; ++j) s = s * kSamples + Stencil::kDegrees[term][j];
       fit.coefficients[term] = values[s];
-      left_out += xsimd::abs(values[s]) * (double(term / 2 + 5) * 0x1p-24);
+      left_out += xsimd::abs(values[s]) * (double(term + 4) * 0x1p-24);
     }
     std::array<Vec, Dim * kSamples> sizes;
     sizes.fill(Vec(0.0));
@@ -175,8 +175,10 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
   size_t nodes = 1;
   for (size_t k = 0; k < Dim; ++k) {
     nodes *= 2 * lattice.before[k];
+    opposite += std::int32_t(lattice.stride(k));
     for (size_t j = 0; j < Dim; ++j) axes[j][k] = steps(j, k) / 2;
   }
+  nodes /= 2, allowed.excess /= 2, exact_cost *= 2;  // each stands for its opposite too
   const Fitter<Dim> fitter(job, cusp, axes);
   const size_t length = 2 * lattice.before[Dim - 1];
   const double negligible = allowed.excess / double(2 * nodes);
@@ -227,9 +229,12 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
     highest_order = std::max(highest_order, choice.order);
     for (size_t h = 0; h < 2; ++h) {
       for_each_set_bit(choice.is_exact[h].mask(), kLanes, [&](size_t lane) {
-        exact.push_back(piece.offset + std::int32_t(h * kLanes + lane));
-        for (size_t j = 0; j < Dim; ++j)
-          exact_places[j].push_back(piece.halves[h].places[j].get(lane));
+        const std::int32_t offset = piece.offset + std::int32_t(h * kLanes + lane);
+        exact.insert(exact.end(), {offset, opposite - offset});
+        for (size_t j = 0; j < Dim; ++j) {
+          const double place = piece.halves[h].places[j].get(lane);
+          exact_places[j].insert(exact_places[j].end(), {place, -place});
+        }
       });
     }
     if (!choice.order) continue;
@@ -242,6 +247,7 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
       own.coefficients.push_back(narrowed(half(0), half(1)));
     }
   }
+  excess *= 2;
   for (auto& places : exact_places) places.resize(round_up(exact.size(), kLanes));
 }
 

@@ -28,7 +28,8 @@ struct CellStencil {
   }();
 
   // The series of one order, each for a vector of nodes in a row. Offsets are from the cell's
-  // lowest corner, in the lattice's array.
+  // lowest corner, in the lattice's array. Only half of the nodes have series: the node across the
+  // cell's centre takes the same, with the terms of odd degree negated.
   struct Series {
     std::vector<std::int32_t> offsets;
     Buffer<Floats> coefficients;  // the tolerance usually allows single precision
@@ -36,6 +37,7 @@ struct CellStencil {
 
   double axes[Dim][Dim];  // [j][k]: component j, in kernel units, of half a cell along axis k
   std::array<Series, kOrders> series;  // by order, from 1
+  std::int32_t opposite = 0;           // the sum of two such nodes' offsets
   std::vector<std::int32_t> exact;
   std::vector<double> exact_places[Dim];  // in kernel units from the cell's centre, padded
   size_t highest_order = 0;

@@ -56,11 +56,11 @@ constexpr double kGroupSize = 60, kWidestGroup = 1.5;
 constexpr double kCellSetup = 2e4, kCellSort = 1.2, kCellPoint = 0.6 * kNarrowness;
 constexpr double kCellFit[] = {80 * kNarrowness, 800 * kNarrowness}, kCellVisit = 30,
                  kCellTerm = 0.2;
-// Adding such a vector to the nodes, in terms.
-constexpr double kCellAdding = 8;
+// Adding such a vector to its nodes and their opposites, in terms; and widening a node's sum.
+constexpr double kCellAdding = 8, kCellWiden = 0.1 * kNarrowness;
 // A guess at it all for a cusp, before the points are sorted: a point, and a node of a cell's
 // stamp.
-constexpr double kCuspByCellsPoint = 6 * kNarrowness, kCuspByCellsNode = 0.35 * kNarrowness;
+constexpr double kCuspByCellsPoint = 6 * kNarrowness, kCuspByCellsNode = 0.25 * kNarrowness;
 // It must win by this much, since the other methods' planning is done.
 constexpr double kDoubtOfGuess = 1.5;
 // These bound the memory of the sort and of the fit.
