@@ -152,6 +152,37 @@ def test_forked_children_work_and_keep_their_threads():
     python(script, OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "KDE(x[:300])(x[:300])",
+        "KDE(x)(x)",
+        "KDE(x, kernel='exponential')(x)",
+        "KDE(x).integrate(-x[0] ** 2, x[0] ** 2)",
+        "bandwidth.lscv(x[:, 0])",
+    ],
+)
+def test_the_process_exits_cleanly_while_daemon_threads_work(call):
+    script = f"""
+        import threading, time
+        import numpy as np
+        from parzen import KDE, bandwidth
+        x = np.random.default_rng(0).normal(size=(30_000, 4))
+        def work():
+            while True:
+                {call}
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.25)
+        lingering = Slow()
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """
+    assert python(script).strip() == "done"
+
+
 def test_the_gil_is_released():
     x = make("normal", 20_000, 8)
     worker, ticks = threading.Thread(target=KDE(x).pdf, args=(x,)), 0

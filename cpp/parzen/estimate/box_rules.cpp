@@ -17,11 +17,12 @@ constexpr double kGaussWeights[] = {0.2491470458134028, 0.2334925365383548, 0.20
 // Coordinate `axis` of kLanes lattice points from `first`, in (0, 1). Point i is the bit reversal
 // of i times (1, a, a^2, ...), Korobov's form, with a fixed shift.
 Vec lattice(size_t axis, size_t first) {
-  static const auto reversed = [] {
+  // Never freed, since a daemon thread may still use it as the process exits.
+  static const auto& reversed = *new auto([] {
     Buffer<double> all(BoxRule::kPoints, 0.0);
     for (size_t i = 1; i < all.size(); ++i) all[i] = (all[i / 2] + double(i % 2)) / 2;
     return all;
-  }();
+  }());
   std::uint16_t multiplier = 1;
   for (size_t j = 0; j < axis; ++j) multiplier = std::uint16_t(multiplier * 17797u);
   const double shift = (double(probe_row(axis, BoxRule::kPoints)) + 0.5) / BoxRule::kPoints;

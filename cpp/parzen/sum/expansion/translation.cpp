@@ -79,7 +79,8 @@ std::ptrdiff_t Translation::reach(const Mesh& mesh, double radius) {
 
 const Translation& Translation::of(const Mesh& mesh, Shape shape) {
   static std::mutex mutex;
-  static std::map<std::pair<Mesh, Shape>, Translation> made;
+  // Never freed, since a daemon thread may still use it as the process exits.
+  static auto& made = *new std::map<std::pair<Mesh, Shape>, Translation>;
   const std::lock_guard lock(mutex);
   return made.try_emplace({mesh, shape}, mesh, shape).first->second;
 }
