@@ -41,6 +41,16 @@ def test_patching_reaches_libraries_imported_before_or_after(first):
     """)
 
 
+def test_patching_reaches_a_lazy_import_and_is_undone():
+    python("""
+        import parzen
+        lazy from scipy.stats import gaussian_kde
+        with parzen.patch_scipy():
+            assert gaussian_kde is parzen.gaussian_kde
+        assert gaussian_kde is parzen.gaussian_kde.__base__
+    """)
+
+
 @pytest.mark.filterwarnings("ignore:::seaborn")
 def test_seaborn_and_pandas_draw_the_same_curves():
     import seaborn

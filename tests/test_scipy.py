@@ -216,3 +216,24 @@ def test_large_data_is_copied_too(shape, order):
     np.testing.assert_allclose(ours.resample(5, 1), theirs.resample(5, 1), 1e-10)
     with pytest.raises(ValueError, match="NaN"):
         gaussian_kde(x)
+
+
+@pytest.mark.parametrize("seed", [np.random.default_rng, np.random.RandomState])
+def test_repeated_draws_follow_each_change_of_the_covariance(seed):
+    x = make("lognormal", 200, 3).T
+    ours, theirs = gaussian_kde(x), SciPy(x)
+    for change in (
+        lambda kde: None,
+        lambda kde: None,
+        lambda kde: kde.set_bandwidth(0.1),
+        lambda kde: np.multiply(kde.covariance, 2, out=kde.covariance),
+        lambda kde: setattr(kde, "covariance", np.diag([1, 2, 3])),
+        lambda kde: kde.set_bandwidth(0.7),
+    ):
+        change(ours), change(theirs)
+        np.testing.assert_allclose(
+            ours.resample(9, seed(1)), theirs.resample(9, seed(1)), atol=1e-12
+        )
+    ours.covariance[0, 0] = -1
+    with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
+        ours.resample(9, seed(1))

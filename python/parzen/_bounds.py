@@ -103,7 +103,7 @@ class Bounds(tuple[Axis, ...]):
 
     @staticmethod
     @lru_cache(64)
-    def none(d: int) -> "Bounds":
+    def none(d: int) -> Bounds:
         return Bounds((_OPEN,) * d)
 
     @classmethod
@@ -113,7 +113,7 @@ class Bounds(tuple[Axis, ...]):
         bounds: Data,
         boundary: str | Sequence[str | None] | None,
         default: str = "reflect",
-    ) -> "Bounds":
+    ) -> Bounds:
         if bounds is None and boundary is None:
             return cls.none(sample.d)
         axes = cls.parsed(sample.d, sample.origin, bounds, boundary, default)
@@ -128,7 +128,7 @@ class Bounds(tuple[Axis, ...]):
         bounds: Data,
         boundary: str | Sequence[str | None] | None,
         default: str,
-    ) -> "Bounds":
+    ) -> Bounds:
         per_axis = isinstance(boundary, list | tuple | np.ndarray)
         kinds: list[Any] = list(boundary) if per_axis else [boundary] * d  # type: ignore[arg-type]
         if len(kinds) != d:

@@ -58,7 +58,7 @@ class Clock(NamedTuple):
     start: Any
 
     @classmethod
-    def of(cls, times: NDArray[Any]) -> "Clock":
+    def of(cls, times: NDArray[Any]) -> Clock:
         known = np.asarray(times)[~np.isnat(np.asarray(times))]
         kind = times.dtype.kind
         if not known.size:

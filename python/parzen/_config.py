@@ -1,6 +1,7 @@
 """What this installation runs on."""
 
 import sys
+lazy from importlib.metadata import version
 
 from . import _core
 
@@ -17,8 +18,6 @@ def show_config() -> None:
     parzen ...
     instruction set ...
     """
-    from importlib.metadata import version
-
     available = ", ".join(_core.available_instruction_sets)
     rows = {
         "parzen": __version__,

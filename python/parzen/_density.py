@@ -48,7 +48,7 @@ class Density:
         )
 
     @classmethod
-    def of_one_kernel(cls, kernel: Kernel, root: Floats) -> "Density":
+    def of_one_kernel(cls, kernel: Kernel, root: Floats) -> Density:
         """The kernel itself, centred on 0."""
         sample = Sample(np.zeros((1, kernel.d)))
         return cls(sample, root, kernel, Bounds.none(kernel.d), None, 1e-10)
@@ -57,7 +57,7 @@ class Density:
         names = ("sample", "root", "kernel", "bounds", "factors", "rtol")
         return {name: getattr(self, name) for name in names}
 
-    def replace(self, **changes: Any) -> "Density":
+    def replace(self, **changes: Any) -> Density:
         return Density(**self._arguments() | changes)
 
     def narrowest_root(self) -> Floats:
@@ -71,7 +71,7 @@ class Density:
         units[self.transformed] = 1
         return units
 
-    def rescaled(self, factors: Floats) -> "Density":
+    def rescaled(self, factors: Floats) -> Density:
         """The estimate of the data times a factor for each axis, which is 1 if transformed."""
         bounds = Bounds(
             Axis(axis.low * factor, axis.high * factor, axis.boundary)

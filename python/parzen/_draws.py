@@ -1,7 +1,5 @@
 """Random draws from an estimate: a row, plus an offset drawn from its kernel."""
 
-from __future__ import annotations  # so that numpy.random loads on first use
-
 import math
 from collections.abc import Callable
 from typing import Any
@@ -45,8 +43,8 @@ def equal_rows_at(rows: int, uniforms: Floats) -> NDArray[np.int64]:
 def rows_of(points: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
     """points[rows], along memory: `take` would first copy an array that is not in C order."""
     if points.flags.f_contiguous:
-        return points.T.take(rows, axis=1).T
-    return points.take(rows, axis=0) if points.flags.c_contiguous else points[rows]
+        return np.asarray(points.T.take(rows, axis=1)).T
+    return np.asarray(points.take(rows, axis=0) if points.flags.c_contiguous else points[rows])
 
 
 def _normals(rng: np.random.Generator, size: int, d: int) -> Floats:

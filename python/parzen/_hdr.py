@@ -1,18 +1,16 @@
 """Highest-density regions."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import brentq
 
 from . import _landscape
 from ._density import Density
 from ._levels import log_level_of
 from ._types import Data, Floats
-
-if TYPE_CHECKING:
-    from ._kde import KDE
+lazy from ._kde import KDE
 
 # Points on a plateau at the level are inside, though their densities differ by rounding.
 _SLACK = 1e-9
@@ -38,7 +36,7 @@ class Region:
     array([ True, False])
     """
 
-    def __init__(self, kde: "KDE", mass: float, log_level: float, intervals: Floats | None) -> None:
+    def __init__(self, kde: KDE, mass: float, log_level: float, intervals: Floats | None) -> None:
         self._kde, self._log_level, self._intervals = kde, log_level, intervals
         self.mass = mass
         with np.errstate(over="ignore"):
@@ -91,8 +89,6 @@ class _LevelSets:
 
     def log_level(self, mass: float) -> float:
         """The highest level whose set has `mass`, by Brent's method."""
-        from scipy.optimize import brentq
-
         top = float(self.logs.max())
         if self.mass(top) >= mass:
             return top

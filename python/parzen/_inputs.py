@@ -181,7 +181,8 @@ def as_floats(values: Data, name: str, origin: Floats | None = None) -> Floats:
 
 def origins_at(middles: Data, spreads: Data) -> Floats:
     """From medians and median deviations: only an offset that dwarfs the spread is removed."""
-    return np.where(spreads < abs(middles) / 2, middles, 0.0)
+    origins: Floats = np.where(spreads < abs(middles) / 2, middles, 0.0)
+    return origins
 
 
 def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]:

@@ -111,7 +111,7 @@ class KDE:
         )
 
     @classmethod
-    def _of(cls, density: Density, labels: Labels | None = None) -> "KDE":
+    def _of(cls, density: Density, labels: Labels | None = None) -> KDE:
         kde = object.__new__(cls)
         kde._density, kde._labels = density, labels or NO_LABELS
         return kde
@@ -326,7 +326,7 @@ class KDE:
         if self.d == 1:
             masses = self._density.mass(lows[:, 0], highs[:, 0])
         else:
-            masses = np.array(list(map(self._density.box_mass, lows, highs)))
+            masses = np.array(list(map(self._density.box_mass, lows, highs, strict=True)))
         signs = np.where(first > second, -1.0, 1.0).prod(axis=-1)
         result: Floats = masses.reshape(signs.shape) * signs
         return result
@@ -443,7 +443,7 @@ class KDE:
             intervals = self._positions(intervals.reshape(-1, 1)).reshape(-1, 2)
         return Region(self, float(mass), log_level, intervals)
 
-    def marginal(self, axes: int | str | Sequence[int | str]) -> "KDE":
+    def marginal(self, axes: int | str | Sequence[int | str]) -> KDE:
         """The estimate of some axes, by position or name, with the others integrated out.
 
         It needs the Gaussian kernel with norm 2, and no removed bounded axis that H couples to
@@ -460,7 +460,7 @@ class KDE:
             raise ValueError(f"axes must be distinct, and at least one, not {axes!r}")
         return KDE._of(_slices.marginal(self._density, kept), self._labels.of_axes(kept))
 
-    def conditional(self, given: Mapping[Any, float]) -> "KDE":
+    def conditional(self, given: Mapping[Any, float]) -> KDE:
         """The estimate of the other axes, where those in ``{axis: value}`` have their values.
 
         It has the same needs as `marginal`.

@@ -27,7 +27,7 @@ class Kernel(NamedTuple):
     d: int
 
     @classmethod
-    def checked(cls, name: str, norm: object, d: int) -> "Kernel":
+    def checked(cls, name: str, norm: object, d: int) -> Kernel:
         if type(name) is str and type(norm) is int:
             return _checked_once(name, norm, d)
         choose("kernel", name, NAMES)

@@ -25,7 +25,7 @@ class Labels(NamedTuple):
     clock: Clock | None = None
 
     @classmethod
-    def read(cls, data: Data) -> tuple["Labels", Data]:
+    def read(cls, data: Data) -> tuple[Labels, Data]:
         """The labels, and the data with any times as seconds."""
         if type(data) is np.ndarray and data.dtype.kind == "f":
             return NO_LABELS, data
@@ -84,7 +84,7 @@ class Labels(NamedTuple):
             raise ValueError(f"no column is named {name!r}; the names are {list(self.names or ())}")
         return self.names.index(name)
 
-    def of_axes(self, axes: Sequence[int]) -> "Labels":
+    def of_axes(self, axes: Sequence[int]) -> Labels:
         return self._replace(names=self.names and tuple(self.names[j] for j in axes))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.spatial import KDTree
 
 from . import _landscape
 from ._density import Density
@@ -28,8 +29,6 @@ class _Starts:
     """Where the climbers start, in kernel units, with the log density and its gradient there."""
 
     def __init__(self, z: Floats, heights: Floats, slopes: Floats) -> None:
-        from scipy.spatial import KDTree
-
         self.z, self.heights, self.slopes = z, heights, slopes
         self.tree = KDTree(z, balanced_tree=False, compact_nodes=False)
 
@@ -87,7 +86,9 @@ class _Climb:
             blocked[:, j] = np.where(slopes[:, j] < 0, y[:, j] <= low, y[:, j] >= high)
         # Along a bound, climb axis by axis: a correlated step would leave it.
         along = np.where(blocked, 0, slopes * scales_of(self.root) ** 2) @ self.inverse
-        return logs, np.where(blocked.any(axis=1, keepdims=True), along, slopes @ self.root)
+        steps, on_bound = slopes @ self.root, blocked.any(axis=1)
+        steps[on_bound] = along[on_bound]
+        return logs, steps
 
     def _leaders(self, y: Floats, starts: Floats) -> Indices:
         """Of climbers that have met, the first goes on.
@@ -167,8 +168,6 @@ class _Climb:
         return self._distinct(self._folded(np.concatenate(done)))
 
     def _distinct(self, y: Floats) -> Floats:
-        from scipy.spatial import KDTree
-
         y = y[np.argsort(-self._survey(y)[0], kind="stable")]
         places = [y @ self.inverse]
         if periodic := self.density.bounds.having("periodic"):  # a peak on the seam has two places

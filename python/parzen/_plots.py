@@ -1,27 +1,24 @@
 """Pictures, on matplotlib."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.patheffects import withStroke
 
 from ._density import Density
 from ._grid import Grid
+from ._root import scales_of
 from ._types import Data, Floats
-
-if TYPE_CHECKING:
-    from ._batch.batch import KDEBatch
-    from ._kde import KDE
+lazy from ._batch.batch import KDEBatch
+lazy from ._kde import KDE
 
 _MOST_RUG_MARKS, _MOST_RIDGES = 5000, 200
 
 
 def axes_or_current(ax: Any) -> Any:
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
-
-    return plt.gca()
+    return plt.gca() if ax is None else ax
 
 
 def _label(axis: Any, text: object) -> None:
@@ -59,7 +56,7 @@ def _draw_histogram(rows: Rows, ax: Any, bins: int | bool, ends: Data) -> None:
 
 
 def draw_curve(
-    kde: "KDE",
+    kde: KDE,
     rows: Rows,
     ax: Any,
     limits: Data,
@@ -95,7 +92,7 @@ def _thinned(grid: Grid, density: Density) -> tuple[Any, ...]:
     """Contouring takes time for every node, and five to a Gaussian's width draw smooth lines."""
     if not density.kernel.is_normal or density.transformed:
         return grid.plot_args
-    widths = 1 / np.hypot.reduce(abs(np.linalg.inv(density.narrowest_root())), axis=0)
+    widths = 1 / scales_of(np.linalg.inv(density.narrowest_root()).T)
     x, y = grid.axes
     across, along = (
         np.r_[: len(at) - 1 : int(np.clip(width / 5 * len(at) / max(np.ptp(at), width), 1, 3)), -1]
@@ -106,8 +103,6 @@ def _thinned(grid: Grid, density: Density) -> tuple[Any, ...]:
 
 def _label_lines(ax: Any, lines: Any, masses: list[float], grid: Grid) -> None:
     """On each level's longest piece, unless that is tiny; on different sides, so that none meet."""
-    from matplotlib.patheffects import withStroke
-
     low, high = np.array([at[[0, -1]] for at in grid.axes]).T
     style = {"fontsize": 8, "color": "0.2", "ha": "center", "va": "center", "clip_on": True}
     halo = [withStroke(linewidth=2.5, foreground="white")]
@@ -123,7 +118,7 @@ def _label_lines(ax: Any, lines: Any, masses: list[float], grid: Grid) -> None:
 
 
 def draw_contours(
-    kde: "KDE",
+    kde: KDE,
     rows: Rows,
     ax: Any,
     limits: Data,
@@ -164,7 +159,7 @@ def draw_contours(
 
 
 def draw_ridges(
-    batch: "KDEBatch", ax: Any, limits: Data, overlap: float, style: dict[str, Any]
+    batch: KDEBatch, ax: Any, limits: Data, overlap: float, style: dict[str, Any]
 ) -> Any:
     if len(batch) > _MOST_RIDGES:
         raise ValueError(

@@ -22,7 +22,7 @@ class NoDataError(ValueError):
 class SummaryRows(np.ndarray[Any, Any]):
     """A sketch's rows, with the sample, weights and counts that they were passed with."""
 
-    source: "tuple[Sample, Floats | None, Floats | None] | None" = None
+    source: tuple[Sample, Floats | None, Floats | None] | None = None
 
 
 def _per_row(values: Data, name: str, rows: int) -> Floats:
@@ -175,7 +175,7 @@ class Sample:
             self.mass_exponent += exponent
 
     @classmethod
-    def summarising(cls, points: Floats, weights: Floats, counts: Floats, size: float) -> "Sample":
+    def summarising(cls, points: Floats, weights: Floats, counts: Floats, size: float) -> Sample:
         """Rows that stand for others of this effective size, and so need not have whole counts."""
         sample = cls(points, copy=False)
         sample.counts, sample.is_summary = counts, True
@@ -190,7 +190,7 @@ class Sample:
         return sample.with_points(points)
 
     @classmethod
-    def for_selector(cls, data: Data, weights: Data, counts: Data) -> "Sample":
+    def for_selector(cls, data: Data, weights: Data, counts: Data) -> Sample:
         """A selector function's sample. Rows from a sketch keep what they stand for."""
         if type(data) is SummaryRows and data.source:
             sample, given_weights, given_counts = data.source
@@ -198,14 +198,14 @@ class Sample:
                 return sample
         return cls(data, weights, counts, copy=False)
 
-    def with_points(self, points: Floats) -> "Sample":
+    def with_points(self, points: Floats) -> Sample:
         """The same rows at other positions, which are not copied."""
         moved = _copy.copy(self)
         moved.d = points.shape[1]
         moved._set_points(points, False)
         return moved
 
-    def reweighted(self, points: Floats, factors: Floats) -> "Sample":
+    def reweighted(self, points: Floats, factors: Floats) -> Sample:
         """The same rows at other positions, with their weights times positive `factors`."""
         changed = _copy.copy(self)
         changed._weigh(factors if self.weights is None else factors * self.weights, len(points))
@@ -233,7 +233,7 @@ class Sample:
         """Where a kept row was in the input."""
         return row if self.kept is None else int(self.kept[row])
 
-    def __copy__(self) -> "Sample":
+    def __copy__(self) -> Sample:
         twin = object.__new__(Sample)
         vars(twin).update(vars(self))
         return twin

@@ -30,7 +30,7 @@ _DERIVED = ("covariance", "log_det")
 class _Factor:
     """A `covariance_factor` that, unlike SciPy's lambdas, can be pickled."""
 
-    def __init__(self, kde: "gaussian_kde", method: Any) -> None:
+    def __init__(self, kde: gaussian_kde, method: Any) -> None:
         self.kde, self.method = kde if callable(method) else None, method
 
     def __call__(self) -> Any:
@@ -118,6 +118,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     _weight_total = 1.0
     _engine: tuple[bytes, _core.Estimate] | None = None
     _fit: tuple[Floats | None, Floats, Any] | None = None
+    _decomposed: tuple[Floats, Floats, Floats] | None = None
     _is_float64 = False
     _unmasked: Any = None
 
@@ -216,7 +217,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         return engine[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_sample": None, "_engine": None}
+        return self.__dict__ | {"_sample": None, "_engine": None, "_decomposed": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -295,7 +296,8 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def _square(self, root: Floats) -> Floats:
         root = root.astype(np.longdouble) if self._dataset.dtype == np.longdouble else root
-        return root @ root.T
+        square: Floats = root @ root.T
+        return square
 
     def _extreme_root(self) -> Floats | None:
         """The fitted root, if its square is too near float64's limits to work with."""
@@ -338,15 +340,19 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         _, root, factor = self._fit
         return 2 * np.log(np.diag(root * factor) * math.sqrt(2 * math.pi)).sum()
 
+    def _is_covariance_fitted(self) -> bool:
+        """Whether `covariance` still is the fitted root's square."""
+        if self._fit is None or self._fit[0] is not None:
+            return False
+        if "covariance" not in self.__dict__:
+            return True
+        with np.errstate(over="ignore"):
+            return np.array_equal(self.covariance, self._square(self._fit[1]) * self._fit[2] ** 2)
+
     def _integral_engine(self) -> _core.Estimate:
         """SciPy's integrals follow `covariance`, where its densities follow `cho_cov`."""
-        if self._fit is not None and self._fit[0] is None:
-            root = self._fit[1] * self._fit[2]
-            with np.errstate(over="ignore"):
-                if "covariance" not in self.__dict__ or np.array_equal(
-                    self.covariance, self._square(self._fit[1]) * self._fit[2] ** 2
-                ):
-                    return self._engine_for(root)
+        if self._fit is not None and self._is_covariance_fitted():
+            return self._engine_for(self._fit[1] * self._fit[2])
         return self._engine_for(_root_of(self.covariance))
 
     def _density(self, points: Data, quantity: int) -> Floats:
@@ -425,7 +431,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             mass = engine.mass(None, stop)
         else:
             mass = engine.mass(start, None if stop[0] == math.inf else stop)
-        return np.float64(mass[0] * sign * self._weight_total)
+        return np.float64(float(mass[0]) * sign * self._weight_total)
 
     def integrate_box(
         self, low_bounds: Data, high_bounds: Data, maxpts: int | None = None, *, rng: Data = None
@@ -441,7 +447,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         """
         low, high = self._corner(low_bounds, "low_bounds"), self._corner(high_bounds, "high_bounds")
         box = np.stack([np.minimum(low, high), np.maximum(low, high)], axis=1)
-        sign = (-1) ** int((low > high).sum())
+        sign = -1 if (low > high).sum() % 2 else 1
         return np.float64(
             self._integral_engine().box_mass(box.tolist()) * sign * self._weight_total
         )
@@ -484,6 +490,17 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         mean = values.mean() if weights is None else (values * weights).sum()
         return np.float64(mean * self._weight_total)
 
+    def _numpys_root(self, state: Any) -> Floats | None:
+        """What `state.multivariate_normal` multiplies by; None if NumPy must check `covariance`."""
+        is_fresh = "covariance" not in self.__dict__ and self._is_covariance_fitted()
+        covariance, kept = np.asarray(self.covariance, np.float64), self._decomposed
+        if kept is None or not np.array_equal(kept[0], covariance):
+            if not (is_fresh or self._is_covariance_fitted()):
+                return None
+            u, s, v = np.linalg.svd(covariance)
+            kept = self._decomposed = covariance.copy(), u * np.sqrt(s), v.T * np.sqrt(s)
+        return kept[1] if isinstance(state, np.random.Generator) else kept[2]
+
     def resample(self, size: Any = None, seed: Data = None) -> Floats:
         """Draws of shape (d, size): for the same seed, those that SciPy gives.
 
@@ -502,11 +519,11 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             return super().resample(size, seed)
         state = check_random_state(seed)
         if root is None:
-            # Only a covariance that the caller may have changed needs NumPy's slow check.
-            check = "warn" if "covariance" in self.__dict__ else "ignore"
-            offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size, check)
+            root = self._numpys_root(state)
+        if root is None:
+            offsets = state.multivariate_normal(np.zeros(self.d), self.covariance, size)
         else:
-            offsets = state.standard_normal((size, self.d)) @ root.T
+            offsets = np.dot(state.standard_normal((size, self.d)), root.T)
         uniforms = state.random(size)
         rows = equal_rows_at(self.n, uniforms) if weights is None else rows_at(weights, uniforms)
         centres = rows_of(self._dataset.T, rows)
@@ -514,7 +531,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         draws: Floats = np.add(centres, offsets, out=offsets if fits else None)
         return draws.T
 
-    def marginal(self, dimensions: Data) -> "gaussian_kde":
+    def marginal(self, dimensions: Data) -> gaussian_kde:
         """The estimate of some dimensions, with the same bandwidth factor.
 
         Examples

@@ -134,7 +134,7 @@ class KernelDensity(_Base):  # type: ignore[misc]
         if "kde_" not in vars(self):
             check_is_fitted(self)
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "KernelDensity":
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> KernelDensity:
         """Fit the estimate to the rows of X, with optional weights; y is ignored."""
         self._check_parameters()
         for name in _ON_DEMAND:

@@ -71,7 +71,7 @@ class KDEBatch:
     @classmethod
     def from_groups(
         cls, values: Data, keys: Data, bandwidth: Data = "auto", **options: Any
-    ) -> "KDEBatch":
+    ) -> KDEBatch:
         """One estimate for each distinct key, in sorted order.
 
         Parameters

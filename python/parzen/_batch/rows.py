@@ -109,7 +109,8 @@ class Rows:
         group = np.arange(len(self.lengths)).repeat(self.lengths)
         ordered = np.r_[per_row[np.lexsort((per_row, ~finite, group))], 0]
         sizes = self.total(finite).astype(np.intp)
-        return np.where(sizes > 0, ordered[self.starts[:-1] + sizes // 2], 0)
+        medians: Floats = np.where(sizes > 0, ordered[self.starts[:-1] + sizes // 2], 0)
+        return medians
 
     def placed(self, table: Floats) -> Floats:
         """Positions with a row for each group, back in the data's coordinates."""

@@ -95,7 +95,7 @@ class Sketch:
 
     def update(
         self, chunk: Data, weights: Data = None, counts: Data = None, *, nan_policy: str = "raise"
-    ) -> "Sketch":
+    ) -> Sketch:
         """Add points, in place, and return the sketch. A refused chunk changes nothing.
 
         Parameters
@@ -124,7 +124,7 @@ class Sketch:
             self._summary = self._summary.absorb(sample)
         return self
 
-    def merge(self, other: "Sketch") -> "Sketch":
+    def merge(self, other: Sketch) -> Sketch:
         """Add another sketch's points, in place and within this one's budget; return this one.
 
         Examples
@@ -191,7 +191,7 @@ class Sketch:
         storage.save(self._summary.joined(), Path(path))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Sketch":
+    def load(cls, path: str | os.PathLike[str]) -> Sketch:
         """Read what `save` wrote. A damaged or newer file raises ValueError."""
         sketch = object.__new__(cls)
         sketch.__setstate__(storage.load(Path(path)))

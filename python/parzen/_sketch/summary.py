@@ -49,13 +49,13 @@ class Summary(NamedTuple):
     def size(self) -> int:
         return len(self.cells) + (0 if self.recent is None else len(self.recent))
 
-    def joined(self) -> "Summary":
+    def joined(self) -> Summary:
         """With all the cells in `cells`."""
         if self.recent is None:
             return self
         return self._replace(cells=np.concatenate([self.cells, self.recent]), recent=None)
 
-    def _in_units_of(self, exponent: int) -> "Summary":
+    def _in_units_of(self, exponent: int) -> Summary:
         if exponent == self.weight_exponent:
             return self
         self = self.joined()
@@ -74,12 +74,12 @@ class Summary(NamedTuple):
             - (0 if self.origin is None else self.origin)
         )
 
-    def _with_totals(self, n: int, squares: float, box: Floats) -> "Summary":
+    def _with_totals(self, n: int, squares: float, box: Floats) -> Summary:
         if self.box is not None:
             box = np.array([np.minimum(box[0], self.box[0]), np.maximum(box[1], self.box[1])])
         return self._replace(n=self.n + n, squares=self.squares + squares, box=box)
 
-    def _with_cells_of(self, chunk: Sample, scale: float) -> "Summary":
+    def _with_cells_of(self, chunk: Sample, scale: float) -> Summary:
         rows, added = len(chunk.points), (chunk.core, chunk.counts, scale)
         if rows > min(_MOST_RECENT, self.capacity - self.size):
             cells, exact = _core.absorb(self.joined().cells, self.capacity, self.exact, *added)
@@ -89,7 +89,7 @@ class Summary(NamedTuple):
         self = self._replace(recent=recent)
         return self.joined() if len(recent) > _MOST_RECENT else self
 
-    def absorb(self, chunk: Sample) -> "Summary":
+    def absorb(self, chunk: Sample) -> Summary:
         if not self.n:
             self = self._replace(origin=chunk.origin, weight_exponent=chunk.mass_exponent)
         self = self._in_units_of(max(self.weight_exponent, chunk.mass_exponent))
@@ -101,7 +101,7 @@ class Summary(NamedTuple):
         box = np.array([chunk.core.low, chunk.core.high])
         return self._with_totals(chunk.n, total**2 / chunk.effective_size, box)
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: Summary) -> Summary:
         if other.box is None:
             return self
         if not self.n:
@@ -114,7 +114,7 @@ class Summary(NamedTuple):
         self = self._replace(cells=cells, exact=self.exact and other.exact)
         return self._with_totals(other.n, other.squares, box + offset).tidied()
 
-    def tidied(self) -> "Summary":
+    def tidied(self) -> Summary:
         cells, exact = _core.tidy(self.joined().cells, self.d, self.capacity, self.exact)
         return self._replace(cells=cells, exact=exact, recent=None)
 

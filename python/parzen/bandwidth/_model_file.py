@@ -71,7 +71,7 @@ class Model(NamedTuple):
             np.savez(file, **arrays)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
+    def load(cls, path: str | os.PathLike[str]) -> Model:
         """Read and check a model file. Nothing in it is unpickled."""
         with open(path, "rb") as file:
             try:
@@ -89,7 +89,7 @@ class Model(NamedTuple):
         )
 
     @classmethod
-    def _checked(cls, header: dict[str, Any], arrays: Any) -> "Model":
+    def _checked(cls, header: dict[str, Any], arrays: Any) -> Model:
         layers = [(arrays[f"weights{k}"], arrays[f"bias{k}"]) for k in range(header["layers"])]
         model = cls(header["kind"], layers, arrays["limits"], header["record"])
         if not all(
@@ -99,7 +99,7 @@ class Model(NamedTuple):
         model.compile()
         return model
 
-    def compile(self) -> "_core.GlobalModel | _core.LocalModel":
+    def compile(self) -> _core.GlobalModel | _core.LocalModel:
         """The network in the C++ core."""
         if self.kind == "global" and self.limits.shape[1:] == (2, 5):
             return _core.GlobalModel(self.layers, self.limits.tolist())

@@ -2,12 +2,11 @@
 
 import functools
 import os
-from typing import TypeAlias, TypeVar
 
 from .. import _core
+lazy from ._model_file import Model  # zipfile and json are slow to load
 
-ModelName: TypeAlias = str | os.PathLike[str]
-Network = TypeVar("Network", _core.GlobalModel, _core.LocalModel)
+type ModelName = str | os.PathLike[str]
 
 _GLOBAL_MODELS = ("gmm", "multifamily", "gaussian")
 _FOLDER = os.path.join(os.path.dirname(__file__), "models")
@@ -17,9 +16,9 @@ def shipped_path(name: str) -> str:
     return os.path.join(_FOLDER, f"{name}.npz")
 
 
-def _load(path: str, expected: type[Network]) -> Network:
-    from ._model_file import Model  # here, since zipfile and json are slow to import
-
+def _load[Network: (_core.GlobalModel, _core.LocalModel)](
+    path: str, expected: type[Network]
+) -> Network:
     model = Model.load(path)
     network = model.compile()
     if not isinstance(network, expected):

@@ -1,7 +1,6 @@
 """What all selectors share: the sample that they see, and its spread."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from .._sample import Sample
 from .._types import Data, Floats
 
 # A rule maps a sample, already transformed and unrolled, to the root of H.
-Rule: TypeAlias = Callable[[Sample], Floats]
-Boundary: TypeAlias = str | Sequence[str | None] | None
+type Rule = Callable[[Sample], Floats]
+type Boundary = str | Sequence[str | None] | None
 
 # An effective size this near 1 is one dominant weight.
 LEAST_EXCESS_SIZE = 1e-6

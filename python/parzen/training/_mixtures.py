@@ -30,7 +30,7 @@ class Mixture(NamedTuple):
     scales: Floats
 
     @classmethod
-    def random(cls, rng: np.random.Generator, components: int = 32) -> "Mixture":
+    def random(cls, rng: np.random.Generator, components: int = 32) -> Mixture:
         """One of Liang and Du's mixture tasks."""
         if components < 1:
             raise ValueError(f"components must be at least 1, not {components}")

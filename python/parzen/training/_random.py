@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from .._types import Floats
 
 # task(rng, size) picks a density at random, and returns that many independent draws from it.
-Task: TypeAlias = Callable[[np.random.Generator, int], Floats]
+type Task = Callable[[np.random.Generator, int], Floats]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
