@@ -124,9 +124,11 @@ class Sweeping final : public GridFiller {
         if (block.count < kBlock) std::fill_n(weights, kBlock, 1.0);
       });
     };
-    // The plan counts on most blocks reaching no node; the threads must allow for all doing so.
+    // The plan counts on most blocks reaching no node, and favours a sweep since ties never make it
+    // try again. The threads must allow for the whole cost.
     const bool has_exponentials = std::is_same_v<Sweep, NearestSweep<profiles::Gaussian>>;
-    const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture);
+    const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture) +
+                        (Sweep::kTerms > 2) * costs::kSweepPowers;
     const Buffer<double> sums =
         scatter(sample.size(), 1, method.places() * Sweep::kTerms, 1, each, add);
     Buffer<double> values(run.size());
