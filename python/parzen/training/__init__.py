@@ -1,6 +1,6 @@
 """Task generators and training for the amortized selectors.
 
-The generators need only NumPy and SciPy. Training needs ``pip install parzen[training]``.
+The generators need only NumPy and SciPy. Training needs the extra `training`.
 """
 
 from importlib import import_module
@@ -35,5 +35,5 @@ def __getattr__(name: str) -> object:
         return getattr(import_module(_NEED_PYTORCH[name], __name__), name)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"training needs {error.name}: pip install 'parzen[training]'", name=error.name
+            f"training needs {error.name}, from parzen's extra 'training'", name=error.name
         ) from error
