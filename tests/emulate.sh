@@ -26,7 +26,9 @@ else
   cmake --build "$work/core"
   cp -r python/parzen "$work/site"
   cmake --install "$work/core" --prefix "$work/site"
-  emulated=(qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/python/bin/python$version" -S)
+  # On qemu's default processor, OpenBLAS picks SME kernels whose matrix products come out wrong.
+  emulated=(qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
+    "$work/python/bin/python$version" -S)
 fi
 
 export PYTHONPATH=$work/site
