@@ -11,6 +11,15 @@ constexpr double kLog2Steepest = 6;
 
 PARZEN_INLINE Pair both(double value) { return {Vec(value), Vec(value)}; }
 
+template <class Block>
+PARZEN_INLINE bool any_within_one(const Block& r2, size_t steps) {
+  Mask within(false);
+  for (size_t step = 0; step < steps; ++step) {
+    for (size_t half = 0; half < 2; ++half) within = within | (r2[step][half] <= Vec(1.0));
+  }
+  return xsimd::any(within);
+}
+
 template <class K>
 Vec log2_value(Vec r2) {
   if constexpr (K::kCompact) {
@@ -252,6 +261,8 @@ void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
   const double* heights = or_ones(run.height);
   Block r2, slopes;
   measure(run, steps, r2);
+  // In many dimensions, most blocks have no pair within a compact kernel.
+  if (is_compact_ && dim_ > 4 && !any_within_one(r2, steps)) return;
   with_profile(space_.mixture.kernel.profile, [&](auto k) {
     using K = decltype(k);
     follow_nearest<K>(r2, steps);
