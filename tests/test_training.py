@@ -154,5 +154,5 @@ def test_bad_settings():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, "parzen.training._local")
-    with pytest.raises(ModuleNotFoundError, match=r"needs torch.*parzen\[training\]"):
+    with pytest.raises(ModuleNotFoundError, match=r"needs torch.*extra 'training'"):
         _ = training.train_local
