@@ -51,6 +51,18 @@ def test_scores_and_draws_are_scikit_learns(d, kernel, bandwidth):
         np.testing.assert_array_equal(ours.sample(9, 3), theirs.sample(9, 3))
 
 
+@pytest.mark.parametrize("size", [0, 1, 1000])
+@pytest.mark.parametrize("weights", [None, np.arange(50) % 3])
+def test_gaussian_draws_leave_the_state_as_scikit_learn_does(weights, size):
+    x, states = make("normal", 50, 3), [np.random.RandomState(1) for _ in range(2)]
+    ours, theirs = (
+        cls(bandwidth=0.3).fit(x, sample_weight=weights).sample(size, state)
+        for cls, state in zip((KernelDensity, Theirs), states, strict=True)
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-15, strict=True)
+    assert states[0].normal() == states[1].normal()
+
+
 @pytest.mark.parametrize("h", [1, 3, 5])
 @pytest.mark.parametrize("d", [1, 2])
 def test_the_tophats_edge_is_open(d, h):

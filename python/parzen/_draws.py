@@ -27,7 +27,7 @@ _BATCH = 1 << 22
 
 def rows_at(weights: Floats, uniforms: Floats) -> NDArray[np.int64]:
     """The rows at these shares of the total weight."""
-    cumulative = np.cumsum(weights)
+    cumulative = weights.cumsum()
     cumulative /= cumulative[-1]
     return _core.choose_rows(cumulative, uniforms)
 

@@ -408,7 +408,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         return self._density(x, LOG_DENSITY)
 
     def _corner(self, values: Data, name: str) -> Floats:
-        corner = np.broadcast_to(np.squeeze(values), (self.d,))
+        corner = np.squeeze(values)
+        if corner.shape != (self.d,):
+            corner = np.broadcast_to(corner, (self.d,))
         return as_floats(corner, name, self._current_sample().origin)
 
     def integrate_box_1d(self, low: Data, high: Data) -> np.float64:
@@ -463,9 +465,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         """
         if np.atleast_1d(np.squeeze(mean)).shape != (self.d,):
             raise ValueError(f"mean does not have dimension {self.d}")
-        if np.atleast_2d(cov).shape != (self.d, self.d):
+        if (cov := np.atleast_2d(cov)).shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}")
-        root = _root_of_sum(self, np.atleast_2d(cov))
+        root = _root_of_sum(self, cov)
         value = _density_at(self._corner(mean, "mean")[None], self._current_sample(), root)
         return np.float64(value * self._weight_total)
 
@@ -497,8 +499,9 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if kept is None or not np.array_equal(kept[0], covariance):
             if not (is_fresh or self._is_covariance_fitted()):
                 return None
-            u, s, v = np.linalg.svd(covariance)
-            kept = self._decomposed = covariance.copy(), u * np.sqrt(s), v.T * np.sqrt(s)
+            u, variances, v = np.linalg.svd(covariance)
+            scales = np.sqrt(variances)
+            kept = self._decomposed = covariance.copy(), u * scales, v.T * scales
         return kept[1] if isinstance(state, np.random.Generator) else kept[2]
 
     def resample(self, size: Any = None, seed: Data = None) -> Floats:

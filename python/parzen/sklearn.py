@@ -54,6 +54,21 @@ def _unmasked(X: Data, weights: Data) -> tuple[Data, Data]:
     return np.asarray(X)[kept], weights
 
 
+def _gaussian_draws(rows: Floats, weights: Data, h: float, size: int, state: Any) -> Floats:
+    """scikit-learn's stream, without the slow broadcasting in `state.normal(centres, h)`."""
+    uniforms = state.random(size)
+    if weights is None:
+        chosen = np.asarray(uniforms * len(rows), np.int64)
+    else:
+        totals = weights.cumsum()
+        chosen = totals.searchsorted(uniforms * totals[-1])
+    centres = rows[chosen]
+    draws: Floats = state.standard_normal(centres.shape)
+    draws *= h
+    draws += centres
+    return np.atleast_2d(draws)
+
+
 class KernelDensity(_Base):  # type: ignore[misc]
     """`sklearn.neighbors.KernelDensity`, with its arguments and seeded draws, on parzen's core.
 
@@ -213,8 +228,12 @@ class KernelDensity(_Base):  # type: ignore[misc]
         if self.bandwidth in _OWN_SELECTORS:
             seed = check_random_state(random_state).randint(2**31)
             return self.kde_.sample(n_samples, seed).reshape(n_samples, self.kde_.d)
+        rows, weights = self._rows
+        if self.kernel == "gaussian":
+            state = check_random_state(random_state)
+            return _gaussian_draws(rows, weights, self.bandwidth_, n_samples, state)
         # scikit-learn's code reads only the rows from its tree, so none need be built.
-        plain, (rows, weights) = _Base(kernel=self.kernel), self._rows
+        plain = _Base(kernel=self.kernel)
         plain.bandwidth_ = self.bandwidth_
         plain.tree_ = SimpleNamespace(data=rows, sample_weight=weights)
         return np.asarray(plain.sample(n_samples, random_state))
