@@ -7,6 +7,7 @@ import sys
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 from oracle import assert_close
@@ -237,3 +238,12 @@ def test_repeated_draws_follow_each_change_of_the_covariance(seed):
     ours.covariance[0, 0] = -1
     with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
         ours.resample(9, seed(1))
+
+
+@pytest.mark.parametrize("dtype", [float, object, "Int64"])
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_series_is_a_corner_or_a_mean(d, dtype):
+    kde, ones = gaussian_kde(make("normal", 50, d).T), np.ones(d)
+    series = pd.Series([1] * d, dtype=dtype)
+    assert kde.integrate_box(-series, series) == kde.integrate_box(-ones, ones)
+    assert kde.integrate_gaussian(series, np.eye(d)) == kde.integrate_gaussian(ones, np.eye(d))

@@ -409,7 +409,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def _corner(self, values: Data, name: str) -> Floats:
         corner = np.squeeze(values)
-        if corner.shape != (self.d,):
+        if np.shape(corner) != (self.d,):
             corner = np.broadcast_to(corner, (self.d,))
         return as_floats(corner, name, self._current_sample().origin)
 
