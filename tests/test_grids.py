@@ -380,3 +380,15 @@ def test_a_crowded_box_counts_ties_with_its_edge(offset, norm):
     distances = np.linalg.norm(nodes_of(grid)[:, None] - offset - sites, norm, axis=2)
     counts = (distances <= 16) @ copies
     np.testing.assert_allclose(grid.density.ravel() / grid.density.max(), counts / 4000, atol=1e-12)
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-7])
+@pytest.mark.parametrize("apart", [0.3, 1, 1.49, 1.6])
+def test_ties_midway_between_nodes_hold_tol(apart, tol):
+    # The peak, from which the error is bounded, is then farthest above the highest node.
+    values, counts = (np.array([20, 41, 300]) + 0.5) * apart, [5000, 300, 1]
+    grid = KDE(np.repeat(values, counts), 1.0).grid(
+        401, limits=(0, 400 * apart), tol=tol, method="direct"
+    )
+    brute = Brute(values[:, None], bandwidth=1.0, weights=counts)
+    assert_within(grid, brute.pdf(nodes_of(grid)), tol)

@@ -310,6 +310,22 @@ def test_quartiles_are_exact_beside_gaps_and_atoms(seed):
     assert bandwidth.silverman(x, counts=counts) == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.parametrize("layout", ["rows", "columns", "strided"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("n", "d"), [(17, 7), (33, 16), (129, 19), (2051, 33), (300, 64), (700, 131)]
+)
+def test_the_covariance_of_many_columns_matches_numpy(n, d, weighted, layout):
+    x = (make("normal", n, d) + np.arange(d)) * 10.0 ** (np.arange(d) % 7 * 9 - 30)
+    weights = default_rng(0).random(n) if weighted else np.ones(n)
+    held = {"rows": x, "columns": np.asfortranarray(x), "strided": np.repeat(x, 2, 1)[:, ::2]}
+    found = bandwidth.scott(held[layout], weights=weights if weighted else None)
+    size = weights.sum() ** 2 / (weights**2).sum()
+    expected = np.cov(x.T, aweights=weights) * size ** (-2 / (d + 4))
+    scales = np.sqrt(expected.diagonal())
+    assert abs((found - expected) / np.outer(scales, scales)).max() < 1e-13
+
+
 def test_reference_rules_in_several_dimensions():
     x, weights = make("lognormal", 5000, 4) + 1e6, default_rng(0).random(5000)
     n, covariance = weights.sum() ** 2 / (weights**2).sum(), np.cov(x.T, aweights=weights)

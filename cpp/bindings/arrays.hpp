@@ -19,14 +19,17 @@ using namespace py::literals;
 using Array = py::array_t<double>;
 using Packed = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
-// An aligned float64 array of shape (n,) or (n, d).
+// Whether it is an aligned float64 array of shape (n,) or (n, d).
+inline bool is_table(const py::array& array) {
+  return Array::check_(array) && array.ndim() >= 1 && array.ndim() <= 2 &&
+         array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+}
+
 inline Table table_of(const py::array& array) {
   constexpr py::ssize_t kSize = sizeof(double);
   const py::ssize_t axes = array.ndim();
-  if (!Array::check_(array) || axes < 1 || axes > 2 ||
-      !(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_)) {
+  if (!is_table(array))
     throw py::type_error("expected an aligned float64 array with one or two axes");
-  }
   if (array.shape(0) > 0x7FFFFFFF)
     throw py::value_error("at most 2,147,483,647 points fit in one call");
   return {static_cast<const double*>(array.data()), size_t(array.shape(0)),
@@ -64,10 +67,20 @@ auto without_gil(const Call& call, bool is_brief = false) {
   return call();
 }
 
+// Array's own constructors allocate three more times, which small calls notice.
+inline Array new_array(const size_t* shape, size_t axes, bool by_columns = false) {
+  const auto& api = py::detail::npy_api::get();
+  PyObject* made = api.PyArray_NewFromDescr_(
+      api.PyArray_Type_, py::dtype::of<double>().release().ptr(), int(axes),
+      reinterpret_cast<const Py_intptr_t*>(shape), nullptr, nullptr, by_columns, nullptr);
+  if (!made) throw py::error_already_set();
+  return py::reinterpret_steal<Array>(made);
+}
+
 // A new array, filled by fill(data) without the GIL.
-template <class Fill>
-Packed filled(py::array::ShapeContainer shape, const Fill& fill) {
-  Packed array(std::move(shape));
+template <class Fill, class Shape = std::initializer_list<size_t>>
+Packed filled(const Shape& shape, const Fill& fill) {
+  auto array = py::reinterpret_steal<Packed>(new_array(std::data(shape), shape.size()).release());
   double* data = array.mutable_data();
   without_gil([&] { fill(data); });
   return array;
@@ -79,6 +92,8 @@ struct OwnedSample {
   std::optional<Packed> weights;
   Sample sample;
 };
+
+OwnedSample make_sample(const py::array& points, const std::optional<Packed>& weights, bool copy);
 
 void bind_batch(py::module_& module);
 void bind_sketch(py::module_& module);

@@ -25,10 +25,10 @@ struct OwnedGroups {
 
 // As filled(), with NaN wherever a group is skipped.
 template <class Fill>
-Packed nan_filled(py::array::ShapeContainer shape, const Fill& fill) {
+Packed nan_filled(std::initializer_list<size_t> shape, const Fill& fill) {
   size_t size = 1;
-  for (const py::ssize_t length : *shape) size *= size_t(length);
-  return filled(std::move(shape), [&](double* out) {
+  for (const size_t length : shape) size *= length;
+  return filled(shape, [&](double* out) {
     std::fill_n(out, size, kNaN);
     fill(out);
   });
@@ -77,7 +77,7 @@ Packed global_bandwidths(const OwnedGroups& of, const Packed& sizes, const Globa
 
 Packed local_bandwidths(const OwnedGroups& of, const Packed& sizes, const LocalModel& model) {
   const Groups groups = of.view();
-  return nan_filled({of.values.size()}, [&](double* out) {
+  return nan_filled({size_t(of.values.size())}, [&](double* out) {
     select_each(groups, sizes.data(),
                 [&](size_t g, const Sample& sample, const double* counts, double size) {
                   model.bandwidths(sample, counts, size, groups.seen_bounds(),
@@ -109,7 +109,7 @@ void bind_batch(py::module_& module) {
       .def("row_logs",
            [](const OwnedBatch& self) {
              const Batch batch = self.view();
-             return nan_filled({self.groups.values.size()},
+             return nan_filled({size_t(self.groups.values.size())},
                                [&](double* out) { evaluate_at_rows(batch, out); });
            })
       .def("grids", [](const OwnedBatch& self, const Packed& nodes,

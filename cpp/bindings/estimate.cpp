@@ -8,20 +8,32 @@ namespace {
 
 using Bounds = std::vector<std::tuple<double, double, int>>;
 
-std::unique_ptr<OwnedEstimate> make_estimate(py::object sample, const py::array& root, double rtol,
-                                             int profile, double norm,
-                                             const std::optional<Packed>& rotation,
+std::unique_ptr<OwnedEstimate> make_estimate(std::shared_ptr<OwnedSample> sample,
+                                             const py::array& root, double rtol, int profile,
+                                             double norm, const std::optional<Packed>& rotation,
                                              const std::optional<Packed>& local_factors,
                                              const Bounds& bounds, int route) {
-  const Sample& of = sample.cast<const OwnedSample&>().sample;
   Settings settings{Profile(profile), norm, matrix_of(root), {}, data_of(local_factors), {}, rtol,
                     {Route(route)}};
-  if (settings.root.dim != of.dim())
+  if (settings.root.dim != sample->sample.dim())
     throw py::value_error("the bandwidth and the data differ in dimension");
   if (rotation) settings.rotation = matrix_of(*rotation);
   for (const auto& [low, high, boundary] : bounds)
     settings.domain.push_back({low, high, Boundary(boundary)});
-  return std::make_unique<OwnedEstimate>(std::move(sample), of, std::move(settings));
+  return std::make_unique<OwnedEstimate>(std::move(sample), std::move(settings));
+}
+
+// Of a copy of the points, with H = h^2 I and no other option. Null unless they are a finite table.
+std::unique_ptr<OwnedEstimate> plain_estimate(const py::array& points, double h, double rtol,
+                                              int profile) {
+  if (!is_table(points)) return nullptr;
+  auto copy = std::make_shared<OwnedSample>(make_sample(points, std::nullopt, true));
+  if (!copy->sample.finite) return nullptr;
+  Settings settings;
+  settings.profile = Profile(profile);
+  settings.root = Matrix(copy->sample.dim(), h);
+  settings.rtol = rtol;
+  return std::make_unique<OwnedEstimate>(std::move(copy), std::move(settings));
 }
 
 Packed density(const OwnedEstimate& self, const py::array& points, int quantity) {
@@ -51,6 +63,7 @@ double box_mass(const OwnedEstimate& self, const std::vector<std::array<double, 
 void bind_estimate(py::module_& module) {
   py::class_<OwnedEstimate>(module, "Estimate")
       .def(py::init(&make_estimate))
+      .def_property_readonly("points", [](const OwnedEstimate& self) { return self.owner->points; })
       .def("density", density)
       .def("mass", mass)
       .def("box_mass", box_mass)
@@ -88,6 +101,7 @@ void bind_estimate(py::module_& module) {
                       [&](double* out) { quantiles(self.estimate, shares.data(), count, out); });
       });
 
+  module.def("plain_estimate", plain_estimate);
   module.def("log_canonical_bandwidth", [](int profile, double norm, size_t dim) {
     return Kernel{Profile(profile), norm, dim}.log_canonical_bandwidth();
   });

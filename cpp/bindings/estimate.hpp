@@ -7,14 +7,14 @@ namespace parzen::bindings {
 
 // An estimate with the sample that it refers to.
 struct OwnedEstimate {
-  py::object sample;
+  std::shared_ptr<OwnedSample> owner;
   Estimate estimate;
 
-  OwnedEstimate(py::object owner, const Sample& of, Settings settings)
-      : sample(std::move(owner)),
-        estimate(
-            without_gil([&] { return Estimate(of, std::move(settings)); },
-                        of.dim() <= 16 && settings.domain.empty() && !settings.local_factors)) {}
+  OwnedEstimate(std::shared_ptr<OwnedSample> sample, Settings settings)
+      : owner(std::move(sample)),
+        estimate(without_gil(
+            [&] { return Estimate(owner->sample, std::move(settings)); },
+            owner->sample.dim() <= 16 && settings.domain.empty() && !settings.local_factors)) {}
 };
 
 }  // namespace parzen::bindings

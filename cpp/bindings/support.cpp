@@ -9,23 +9,19 @@ void poll_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
+}  // namespace
+
 OwnedSample make_sample(const py::array& points, const std::optional<Packed>& weights, bool copy) {
   const Table table = table_of(points);
   if (weights && size_t(weights->size()) != table.rows) throw py::value_error("one weight per row");
-  py::array kept = points;
-  if (copy && Sample::is_copied_by_rows(table)) {
-    kept = Packed({table.rows, table.dim});
-  } else if (copy) {
-    kept = py::array_t<double, py::array::f_style>({table.rows, table.dim});
-  }
+  const size_t shape[] = {table.rows, table.dim};
+  py::array kept = copy ? new_array(shape, 2, !Sample::is_copied_by_rows(table)) : points;
   auto* copy_to = copy ? static_cast<double*>(kept.mutable_data()) : nullptr;
   const double* row_weights = data_of(weights);
   return {kept, weights,
           without_gil([&] { return Sample(table, row_weights, copy_to); },
                       table.rows * table.dim < 10000)};
 }
-
-}  // namespace
 
 void bind_support(py::module_& module) {
   set_interrupt_poll(poll_signals);
@@ -38,16 +34,13 @@ void bind_support(py::module_& module) {
         [&] { return cholesky(matrix, is_extended ? Precision::kExtended : Precision::kDouble); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
-  module.def("diagonal", [](double entry, size_t dim) {  // quicker than NumPy's for small calls
-    Matrix matrix(dim);
-    for (size_t j = 0; j < dim; ++j) matrix(j, j) = entry;
-    return array_of(matrix);
-  });
+  // Quicker than NumPy's for small calls.
+  module.def("diagonal", [](double entry, size_t dim) { return array_of(Matrix(dim, entry)); });
   module.def("times_transpose", [](const py::array& root) {
     const Matrix matrix = matrix_of(root);
-    return array_of(without_gil([&] { return matrix * transposed(matrix); }));
+    return array_of(without_gil([&] { return times_transpose(matrix); }));
   });
-  py::class_<OwnedSample>(module, "Sample")
+  py::class_<OwnedSample, std::shared_ptr<OwnedSample>>(module, "Sample")
       .def(py::init(&make_sample))
       .def_readonly("points", &OwnedSample::points)
       .def_property_readonly("finite", [](const OwnedSample& self) { return self.sample.finite; })

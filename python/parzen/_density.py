@@ -53,6 +53,10 @@ class Density:
         sample = Sample(np.zeros((1, kernel.d)))
         return cls(sample, root, kernel, Bounds.none(kernel.d), None, 1e-10)
 
+    @property
+    def origin(self) -> Floats | None:
+        return self.sample.origin
+
     def _arguments(self) -> dict[str, Any]:
         names = ("sample", "root", "kernel", "bounds", "factors", "rtol")
         return {name: getattr(self, name) for name in names}

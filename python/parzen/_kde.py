@@ -18,6 +18,7 @@ from ._hdr import Region, highest_density
 from ._inputs import as_floats, check_count, checked_size
 from ._labels import NO_LABELS, Labels
 from ._modes import modes
+from ._plain import fit_plainly
 from ._root import bandwidth_of, scales_of
 from ._sample import Sample
 from ._types import Data, Floats
@@ -99,6 +100,11 @@ class KDE:
         rtol: float = 1e-10,
         copy: bool = True,
     ) -> None:
+        if weights is counts is bounds is boundary is adaptive is None:
+            plain = fit_plainly(data, bandwidth, kernel, norm, nan_policy, rtol)
+            if plain is not None:
+                self._density, self._labels = plain, NO_LABELS
+                return
         labels, data = Labels.read(data)
         self._labels = labels
         if labels.names:
@@ -166,20 +172,21 @@ class KDE:
         """The queries as (m, d), and the shape of one value for each."""
         if self._labels is not NO_LABELS:
             x = self._labels.numbers(x, name)
-        points, d = as_floats(x, name, self._density.sample.origin), self._density.d
-        if points.ndim == 2 and points.shape[1] == d:
-            return points, (len(points),) if d > 1 else points.shape
+        points, d = as_floats(x, name, self._density.origin), self._density.d
+        shape = points.shape
+        if len(shape) == 2 and shape[1] == d:
+            return points, (shape[0],) if d > 1 else shape
         if d == 1:
-            return points.reshape(-1, 1), points.shape
-        if points.shape == (0,):
+            return points.reshape(-1, 1), shape
+        if shape == (0,):
             return points.reshape(0, d), (0,)
-        if points.shape[-1:] != (d,):
-            raise ValueError(f"{name} must have shape (..., {d}), not {points.shape}")
-        return points.reshape(-1, d), points.shape[:-1]
+        if shape[-1:] != (d,):
+            raise ValueError(f"{name} must have shape (..., {d}), not {shape}")
+        return points.reshape(-1, d), shape[:-1]
 
     def _positions(self, points: Floats) -> NDArray[Any]:
         """(k, d) results in the data's own coordinates, as (k,) in 1-D."""
-        origin = self._density.sample.origin
+        origin = self._density.origin
         points = points if origin is None else points + origin
         return np.asarray(self._labels.positions(points[:, 0] if self.d == 1 else points))
 
@@ -472,7 +479,7 @@ class KDE:
         >>> kde.conditional({0: 10}).modes().round(6)
         array([7.])
         """
-        origin, values = self._density.sample.origin, {}
+        origin, values = self._density.origin, {}
         for key, value in given.items():
             axis = self._axis(key)
             shift = None if origin is None else origin[axis : axis + 1]

@@ -84,6 +84,19 @@ struct Split {
   }
 };
 
+// In 1-D, how many times the highest node the density can reach anywhere, if that is known and near
+// 1. The peak lies among the sources, and falls no faster than one kernel does.
+std::optional<double> overshoot(const GridJob& job) {
+  const Sample& sample = job.mixture.sample;
+  const AxisImages& axis = job.images[0];
+  const double rounding = 2 * kEpsilon * std::max(-axis.hull.low, axis.hull.high);
+  const double apart = (job.node_spacing(0) + rounding) / job.mixture.scale(0);
+  if (job.dim() > 1 || job.mixture.sharpness || axis.folds || !(apart < 1.5) ||
+      axis.hull.low > sample.low[0] || axis.hull.high < sample.high[0])
+    return std::nullopt;
+  return std::exp(apart * apart / 8);
+}
+
 class GaussianConvolution final : public GridFiller {
  public:
   // With a blend, the Gaussian is its narrowest, and the transform applies all the others too.
@@ -92,11 +105,12 @@ class GaussianConvolution final : public GridFiller {
         by_fft_(by_fft),
         blend_(blend),
         split_(job.mixture, by_fft && !(blend && job.mixture.shape.diagonal())),
-        reach_(blend ? std::sqrt(2 * job.reach) : job.reach) {
+        reach_(blend ? std::sqrt(2 * job.reach) : job.reach),
+        overshoot_(by_fft ? std::nullopt : overshoot(job)) {
     const double d = double(job.dim());
     // The envelope sums to 2^(d / 2) times a smooth density.
-    const double allowed =
-        job.accuracy / std::exp2(d / 2) / (job.mixture.sharpness ? 2 : 1) / kSlack;
+    const double allowed = job.accuracy / std::exp2(d / 2) / (job.mixture.sharpness ? 2 : 1) /
+                           kSlack / overshoot_.value_or(1);
     levels_ = levels_of(job.mixture, std::sqrt(8 * allowed / level_curvature()));
     if (blend) levels_[0].width = blend->width;
     for (const Spline& spline : kSplines) {
@@ -144,9 +158,12 @@ class GaussianConvolution final : public GridFiller {
       }
       share = std::max(share, error);
       read_out(values, lattice.size, cells.data(), out);
+      const double peak = levels_.size() == 1 ? largest_of(out, job_.nodes()) : 0;
+      // The envelopes sum to the density smoothed again, times sqrt(2). Both have binning errors.
+      if (overshoot_)
+        crude = std::min(crude, std::sqrt(2) * *overshoot_ * peak * (1.02 + 6 * job_.accuracy));
       const double bound = job_.at_any_node(share * crude + rounding);
-      if (levels_.size() == 1 && bound <= job_.accuracy * largest_of(out, job_.nodes()))
-        return bound;
+      if (levels_.size() == 1 && bound <= job_.accuracy * peak) return bound;
       for (size_t j = 0; j < d; ++j) {
         bounds.emplace_back(job_, lattice, j, reach_ / spacings[j] + double(spline_.order),
                             every[j], envelope(spacings[j]));
@@ -274,6 +291,7 @@ class GaussianConvolution final : public GridFiller {
   const std::optional<Blend> blend_;
   const Split split_;
   const double reach_;  // of the Gaussian, in its own widths
+  const std::optional<double> overshoot_;
   std::vector<Level> levels_;
   Spline spline_ = kSplines[0];
   double spacing_ = 0, cost_ = kInfinity;

@@ -21,21 +21,36 @@ std::vector<EvenRun> even_runs(const std::vector<Image>& images, double h) {
   return runs;
 }
 
+// The room for one place's sums: whole vectors, if the terms fill most of them.
+constexpr size_t room_for(size_t terms) {
+  return terms > 2 && 2 * terms > kLanes ? round_up(terms, kLanes) : terms;
+}
+
 // The block is padded to whole vectors with terms of 0.
 template <size_t Places, size_t Terms>
 PARZEN_INLINE void add_to(double* sums, const Additions<Places, Terms>& found, size_t count) {
+  constexpr size_t kRoom = room_for(Terms);
   for (const std::uint64_t* places : found.places) {
     for (size_t i = 0; i < count; i += kLanes) {
       // Sorted rows would each wait for the last one's addition.
       if (xsimd::all(Bits::load_aligned(places + i) == Bits(places[i]))) {
         for (size_t k = 0; k < Terms; ++k)
-          sums[places[i] * Terms + k] += xsimd::reduce_add(load(found.terms[k] + i));
-        continue;
-      }
-      for (size_t row = i; row < i + kLanes; ++row) {
-        double *to = sums + places[row] * Terms, updated[Terms];
-        for (size_t k = 0; k < Terms; ++k) updated[k] = to[k] + found.terms[k][row];
-        std::copy_n(updated, Terms, to);
+          sums[places[i] * kRoom + k] += xsimd::reduce_add(load(found.terms[k] + i));
+      } else if constexpr (kRoom > Terms) {
+        Vec turned[kRoom];
+        for (size_t k = 0; k < kRoom; ++k)
+          turned[k] = k < Terms ? load(found.terms[k] + i) : Vec(0.0);
+        for (size_t k = 0; k < kRoom; k += kLanes) transpose(turned + k);
+        for (size_t lane = 0; lane < kLanes; ++lane) {
+          double* to = sums + places[i + lane] * kRoom;
+          for (size_t k = 0; k < kRoom; k += kLanes) store(to + k, load(to + k) + turned[k + lane]);
+        }
+      } else {
+        for (size_t row = i; row < i + kLanes; ++row) {
+          double *to = sums + places[row] * Terms, updated[Terms];
+          for (size_t k = 0; k < Terms; ++k) updated[k] = to[k] + found.terms[k][row];
+          std::copy_n(updated, Terms, to);
+        }
       }
     }
   }
@@ -129,8 +144,11 @@ class Sweeping final : public GridFiller {
     const bool has_exponentials = std::is_same_v<Sweep, NearestSweep<profiles::Gaussian>>;
     const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture) +
                         (Sweep::kTerms > 2) * costs::kSweepPowers;
-    const Buffer<double> sums =
-        scatter(sample.size(), 1, method.places() * Sweep::kTerms, 1, each, add);
+    constexpr size_t kTerms = Sweep::kTerms, kRoom = room_for(kTerms);
+    Buffer<double> sums = scatter(sample.size(), 1, method.places() * kRoom, 1, each, add);
+    for (size_t place = 1; kRoom > kTerms && place < method.places(); ++place) {
+      for (size_t k = 0; k < kTerms; ++k) sums[place * kTerms + k] = sums[place * kRoom + k];
+    }
     Buffer<double> values(run.size());
     const double error = method.sweep(sums.data(), values.data());
     for (size_t i = 0; i < run.size(); ++i) out[run.images[i].node] += values[i];

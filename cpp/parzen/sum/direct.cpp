@@ -13,7 +13,7 @@ void Direct::sum_all(const Request& request, const Points& queries, size_t begin
   const size_t n = points.size(), groups = ceil_div(end - begin, Sum::kQueries);
   const double nanoseconds = costs::pair(space_.mixture) * double(n) * double(end - begin);
   const auto fresh = [&](size_t count) {
-    std::vector<Sum> sums;
+    Buffer<Sum> sums;
     sums.reserve(count);
     while (sums.size() < count) sums.emplace_back(space_, request, sources_.dot_products);
     return sums;
@@ -35,7 +35,7 @@ void Direct::sum_all(const Request& request, const Points& queries, size_t begin
   // Few queries share out the sources instead.
   const Partition cut(n, 1 << 14, groups < 32 ? 64 : 1);
   if (cut.parts() > 1) {
-    std::vector<Sum> sums = fresh(cut.parts() * groups);
+    Buffer<Sum> sums = fresh(cut.parts() * groups);
     parallel_for(cut.parts(), nanoseconds, [&](size_t part) {
       run(&sums[part * groups], 0, groups, cut.begin(part), cut.end(part));
     });
@@ -46,7 +46,7 @@ void Direct::sum_all(const Request& request, const Points& queries, size_t begin
   const size_t together = n > stretch ? std::clamp<size_t>(groups / 32, 1, 8) : 1;
   const size_t per_task = round_up(ceil_div(4096, n), together);
   parallel_workers(ceil_div(groups, per_task), nanoseconds, [&](TaskQueue& tasks) {
-    std::vector<Sum> sums = fresh(together);
+    Buffer<Sum> sums = fresh(together);
     for (size_t task; tasks.next(task);) {
       const size_t last = std::min(groups, (task + 1) * per_task);
       for (size_t first = task * per_task; first < last; first += together) {

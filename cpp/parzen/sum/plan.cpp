@@ -78,8 +78,9 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
     // On the finest mesh, the channels' translation tables outgrow the cache.
     for (size_t order = dim == 1 && mixture_.sharpness ? 16 : 8; order <= kMaxOrder; order += 8) {
       const Mesh mesh = Mesh::for_tolerance(order, mixture_.rtol, mixture_.sharpness);
-      const double per_point = double(mesh.coefficients(dim)) * costs::kMultiplyAdd;
-      if ((dim > 1 && mesh.width < 0.4) || 2 * double(n) * per_point > least) continue;
+      if (dim > 1 && mesh.width < 0.4) continue;
+      const BandLayout no_cells{Band::cell_frame(mixture_, mesh, 0), double(n), 0, 0};
+      if (band_cost(mesh, no_cells, double(n), 0, true) > least) continue;
       CellLayout layout{mesh, {}};
       const double span = double(2 * Translation::reach(mesh, Band::radius(mixture_)) + 1);
       double bytes = 0, cost = 0;

@@ -5,6 +5,7 @@
 
 #include "parzen/simd/exp.hpp"
 #include "parzen/sum/mixture.hpp"
+#include "parzen/support/lazy.hpp"
 
 namespace parzen {
 
@@ -49,40 +50,52 @@ class Scale {
 struct Scales {
   Scale density;
   double mass;
-  // W with each column j divided by 2^gradient_exponents[j].
-  Matrix gradient_map;
-  std::vector<double> gradient_exponents;
 
   explicit Scales(const Mixture& mixture)
       : density(mixture.log_determinant - mixture.kernel.log_volume() +
                 std::log(mixture.factor / mixture.sample.total_weight)),
         mass(mixture.factor / mixture.sample.total_weight),
-        gradient_map(mixture.whitening),
-        gradient_exponents(mixture.dim()) {
-    const size_t d = mixture.dim();
-    for (size_t j = 0; j < d; ++j) {
-      double top = 0;
-      for (size_t k = 0; k < d; ++k) top = std::max(top, std::abs(gradient_map(k, j)));
-      gradient_exponents[j] = std::ilogb(top);
-      const double shrink = std::ldexp(1.0, -std::ilogb(top));
-      for (size_t k = 0; k < d; ++k) gradient_map(k, j) *= shrink;
-    }
-  }
+        whitening_(mixture.whitening) {}
 
   // One component of the gradient in data units, from raw sums in kernel coordinates.
   template <class RawSums>
   Vec gradient(size_t axis, const RawSums& raw, Vec exponent = Vec(0.0)) const {
+    const auto& [map, exponents] = gradient_map();
     Vec sum(0.0);
-    for (size_t k = 0; k < gradient_map.dim; ++k) sum += raw(k) * gradient_map(k, axis);
-    return density.times(sum, exponent + gradient_exponents[axis]);
+    for (size_t k = 0; k < map.dim; ++k) sum += raw(k) * map(k, axis);
+    return density.times(sum, exponent + exponents[axis]);
   }
 
   // As Scale::raw_level, for any quantity.
   Vec raw_level(Vec value, Quantity quantity) const {
     const Vec level = density.raw_level(value, quantity == Quantity::kLogDensity);
     if (quantity != Quantity::kGradient) return level;
-    return level - (*std::max_element(gradient_exponents.begin(), gradient_exponents.end()) + 2);
+    const std::vector<double>& exponents = gradient_map().exponents;
+    return level - (*std::max_element(exponents.begin(), exponents.end()) + 2);
   }
+
+ private:
+  // W with each column j divided by 2^exponents[j].
+  struct GradientMap {
+    Matrix map;
+    std::vector<double> exponents;
+
+    explicit GradientMap(const Matrix& whitening) : map(whitening), exponents(map.dim) {
+      for (size_t j = 0; j < map.dim; ++j) {
+        double top = 0;
+        for (size_t k = 0; k < map.dim; ++k) top = std::max(top, std::abs(map(k, j)));
+        exponents[j] = std::ilogb(top);
+        const double shrink = std::ldexp(1.0, -std::ilogb(top));
+        for (size_t k = 0; k < map.dim; ++k) map(k, j) *= shrink;
+      }
+    }
+  };
+  const GradientMap& gradient_map() const {
+    return gradient_map_.get([&] { return GradientMap(whitening_); });
+  }
+
+  const Matrix& whitening_;
+  Lazy<GradientMap> gradient_map_;
 };
 
 }  // namespace parzen

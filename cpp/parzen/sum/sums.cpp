@@ -26,7 +26,7 @@ struct Sums::Routes {
   const Scales scales;
   const Plan plan;
   const PairRoutes for_values;
-  Lazy<std::unique_ptr<PairRoutes>> unrounded;
+  Lazy<PairRoutes> unrounded;
   Lazy<Expansion> expansion;
   Lazy<Fringe> fringe;
 
@@ -40,8 +40,7 @@ struct Sums::Routes {
   const PairRoutes& pairs_for(const DensityRequest& request) const {
     if (request.quantity != Quantity::kGradient || for_values.space.narrow_radius == 0)
       return for_values;
-    return *unrounded.get(
-        [&] { return std::unique_ptr<PairRoutes>(new PairRoutes{{mixture, scales, 0}}); });
+    return unrounded.get([&] { return PairRoutes{{mixture, scales, 0}}; });
   }
 
   template <class Request>

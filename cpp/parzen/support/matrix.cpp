@@ -103,10 +103,28 @@ std::optional<Matrix> cholesky(const Matrix& symmetric, Precision precision) {
 }
 
 Matrix invert_lower(const Matrix& lower, Precision precision) {
-  return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit &&
-                 !lower.diagonal()
+  if (lower.diagonal()) {
+    Matrix inverse(lower.dim);
+    for (size_t j = 0; j < lower.dim; ++j) inverse(j, j) = 1 / lower(j, j);
+    return inverse;
+  }
+  return precision == Precision::kExtended && lower.dim <= kExtendedPrecisionLimit
              ? invert_extended(lower)
              : invert_by_rows(lower);
+}
+
+Matrix times_transpose(const Matrix& lower) {
+  const size_t d = lower.dim;
+  const Matrix upper = transposed(lower);
+  Matrix product(d);
+  for (size_t i = 0; i < d; ++i) {
+    add_rows(
+        &product(i, 0), upper.entries.data(), d, i + 1, [&](size_t k) { return lower(i, k); },
+        [&](size_t k) { return std::pair(k, i + 1); });
+    for (size_t j = 0; j < i; ++j) product(j, i) = product(i, j);
+    if (i > kExtendedPrecisionLimit) checkpoint();
+  }
+  return product;
 }
 
 Matrix transposed(const Matrix& matrix) {

@@ -117,8 +117,8 @@ void checkpoint() {
   interrupt_poll();
 }
 
-void parallel_workers(size_t count, [[maybe_unused]] double nanoseconds,
-                      const std::function<void(TaskQueue&)>& worker) {
+void run_workers(size_t count, [[maybe_unused]] double nanoseconds,
+                 const std::function<void(TaskQueue&)>& worker) {
   if (count == 0) return;
   Counter tasks(count);
 #ifdef _OPENMP

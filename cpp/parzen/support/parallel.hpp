@@ -32,8 +32,11 @@ class TaskQueue {
 // Runs `worker` once on each thread; each sets up its scratch space and then drains the queue.
 // `nanoseconds` estimates the whole loop on one thread: short loops and nested loops stay serial.
 // A task's result must not depend on which thread takes it. The first exception is rethrown.
-void parallel_workers(size_t count, double nanoseconds,
-                      const std::function<void(TaskQueue&)>& worker);
+void run_workers(size_t count, double nanoseconds, const std::function<void(TaskQueue&)>& worker);
+template <class Worker>
+void parallel_workers(size_t count, double nanoseconds, const Worker& worker) {
+  run_workers(count, nanoseconds, std::cref(worker));  // a copy would be allocated
+}
 
 template <class Body>
 void parallel_for(size_t count, double nanoseconds, const Body& body) {
