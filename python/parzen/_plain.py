@@ -21,6 +21,9 @@ from ._sample import Sample
 from ._types import Data, Floats
 
 _MOST_VALUES = 2048
+# KDE's defaults, which are quickest to know by identity.
+_EUCLIDEAN, _RAISE = 2, "raise"
+_PROFILES = {name: profile for profile, name in enumerate(NAMES)}
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -55,20 +58,19 @@ def fit_plainly(
 ) -> Density | None:
     """The estimate of a small array of finite floats with a number for its bandwidth, or None."""
     if not (
-        isinstance(h, float)
-        and type(data) is np.ndarray
-        and type(kernel) is type(nan_policy) is str
-        and type(norm) is int
+        type(data) is np.ndarray
+        and isinstance(h, float)
+        and norm is _EUCLIDEAN
+        and nan_policy is _RAISE
+        and type(kernel) is str
+        and (profile := _PROFILES.get(kernel)) is not None
         and type(rtol) is float
+        and 1e-16 < rtol < 1.0
         and 0.0 < h < math.inf
         and 0 < (size := data.size) <= _MOST_VALUES
-        and kernel in NAMES
-        and norm == 2
-        and nan_policy == "raise"
-        and 1e-16 < rtol < 1.0
     ):
         return None
     if data.dtype is _FLOAT32:
         data = data.astype(FLOAT64)
-    core = _core.plain_estimate(data, h, rtol, NAMES.index(kernel))
+    core = _core.plain_estimate(data, h, rtol, profile)
     return None if core is None else _PlainDensity(core, size // len(data), h, kernel, rtol)

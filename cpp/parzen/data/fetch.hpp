@@ -19,14 +19,14 @@ PARZEN_INLINE void prefetch_listed(const Table& table, Rows rows) {
   }
 }
 
-// Stores value(i) for each i below `count`, and the last again as padding. A vector that was stored
-// lane by lane would be slow to load.
-template <class Value, size_t... Lane>
-PARZEN_INLINE void collect(size_t count, double* to, const Value& value,
-                           std::index_sequence<Lane...>) {
+// Stores value(i) for each i below `count`, and the last again as padding.
+template <class Value>
+PARZEN_INLINE void collect(size_t count, double* to, const Value& value) {
   const size_t whole = count / kLanes * kLanes;
-  for (size_t i = 0; i < whole; i += kLanes) store(to + i, Vec(value(i + Lane)...));
-  if (whole < count) store(to + whole, Vec(value(std::min(whole + Lane, count - 1))...));
+  for (size_t i = 0; i < whole; i += kLanes)
+    store(to + i, from_lanes([&](size_t k) { return value(i + k); }));
+  if (whole < count)
+    store(to + whole, from_lanes([&](size_t k) { return value(std::min(whole + k, count - 1)); }));
 }
 
 // One axis of some rows, readable in whole vectors: the caller's own memory if it is laid out so,
@@ -34,12 +34,10 @@ PARZEN_INLINE void collect(size_t count, double* to, const Value& value,
 PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, double* scratch) {
   const double* column = table.address(0, axis);
   const std::ptrdiff_t stride = table.row_stride;
-  const auto take = [&](const auto& value) {
-    collect(rows.count, scratch, value, std::make_index_sequence<kLanes>{});
-  };
   if (rows.list) {
     const RowIndex* list = rows.list + rows.first;
-    take([=](size_t i) { return column[std::ptrdiff_t(list[i]) * stride]; });
+    collect(rows.count, scratch,
+            [=](size_t i) { return column[std::ptrdiff_t(list[i]) * stride]; });
   } else {
     column += std::ptrdiff_t(rows.first) * stride;
     // Work between blocks, or on other streams, defeats the processor's own prefetching.
@@ -54,7 +52,7 @@ PARZEN_INLINE const double* fetch(const Table& table, size_t axis, Rows rows, do
     if (stride == 2 && rows.count % kLanes == 0) {  // a fixed stride vectorises
       for (size_t i = 0; i < rows.count; ++i) scratch[i] = column[2 * i];
     } else {
-      take([=](size_t i) { return column[std::ptrdiff_t(i) * stride]; });
+      collect(rows.count, scratch, [=](size_t i) { return column[std::ptrdiff_t(i) * stride]; });
     }
   }
   return scratch;

@@ -76,13 +76,19 @@ Mixture Estimate::make_mixture(const Sample& sample, Settings& settings) {
     whitening = *settings.rotation * whitening;
     root = root * transposed(*settings.rotation);
   }
-  if (!(Frame::radius(whitening, sample) < kFarthest / 1e10)) {
+  const double radius = Frame::radius(whitening, sample);
+  if (!(radius < kFarthest / 1e10)) {
     throw std::invalid_argument("the data spans over 1e290 bandwidths; use a larger bandwidth");
   }
-  Mixture mixture{
-      sample,          kernel,          std::move(whitening),
-      std::move(root), log_determinant, settings.local_factors ? sharpness_.data() : nullptr,
-      least_sharpness, settings.rtol};
+  Mixture mixture{sample,
+                  kernel,
+                  std::move(whitening),
+                  std::move(root),
+                  log_determinant,
+                  radius,
+                  settings.local_factors ? sharpness_.data() : nullptr,
+                  least_sharpness,
+                  settings.rtol};
   if (std::any_of(domain_.begin(), domain_.end(),
                   [](const Axis& axis) { return axis.bounded() && !axis.folds(); })) {
     mixture.factor = 1 / mass_of(mixture, truncation(domain_));

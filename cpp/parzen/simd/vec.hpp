@@ -51,12 +51,23 @@ PARZEN_INLINE Vec lane_numbers() {
 // True in the first `count` lanes.
 PARZEN_INLINE Mask first_lanes(std::ptrdiff_t count) { return lane_numbers() < Vec(double(count)); }
 
+namespace detail {
+template <class Value, size_t... Lane>
+PARZEN_INLINE Vec from_lanes(const Value& value, std::index_sequence<Lane...>) {
+  return Vec(value(Lane)...);
+}
+}  // namespace detail
+
+// value(0), value(1), ... in registers: a vector stored lane by lane would be slow to load.
+template <class Value>
+PARZEN_INLINE Vec from_lanes(const Value& value) {
+  return detail::from_lanes(value, std::make_index_sequence<kLanes>{});
+}
+
 // Reads up to `count` values, and puts `filler` in the remaining lanes.
 PARZEN_INLINE Vec load_some(const double* from, size_t count, double filler) {
   if (count >= kLanes) return load(from);
-  double lanes[kLanes];
-  for (size_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : filler;
-  return load(lanes);
+  return from_lanes([&](size_t i) { return i < count ? from[i] : filler; });
 }
 
 PARZEN_INLINE std::array<double, kLanes> lanes_of(Vec value) {

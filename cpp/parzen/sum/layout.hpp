@@ -53,9 +53,10 @@ PARZEN_INLINE Mask real_sources(size_t count, size_t step, size_t half) {
 template <class Value>
 PARZEN_INLINE Pair spread(size_t count, const Value& value) {
   if (count == 1) return {Vec(value(0)), Vec(value(0))};
-  double lanes[2 * kLanes];
-  for (size_t i = 0; i < 2 * kLanes; ++i) lanes[i] = value(std::min(i, count - 1));
-  return {load(lanes), load(lanes + kLanes)};
+  const auto from = [&](size_t first) {
+    return from_lanes([&](size_t i) { return value(std::min(first + i, count - 1)); });
+  };
+  return {from(0), from(kLanes)};
 }
 
 PARZEN_INLINE Pair spread_column(const double* column, size_t count) {

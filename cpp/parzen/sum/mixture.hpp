@@ -16,6 +16,7 @@ struct Mixture {
   Matrix whitening;  // W
   Matrix shape;      // its inverse, without the rounding of an inversion
   long double log_determinant;
+  double radius;            // bounds the kernel coordinates of the sample, from its middle
   const double* sharpness;  // s_i <= 1, the inverse local bandwidths; null if all are 1
   double least_sharpness;
   double rtol;

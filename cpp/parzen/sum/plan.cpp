@@ -74,22 +74,27 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
     if (!Expansion::applies(mixture_)) return best;
     const size_t dim = mixture_.dim(), n = mixture_.sample.size();
     const std::vector<Expansion::Members> bands = Expansion::bands_of(mixture_);
-    double least = kInfinity;
+    double least = kInfinity, covered = 0;  // the volume of a finer mesh's occupied cells
     // On the finest mesh, the channels' translation tables outgrow the cache.
     for (size_t order = dim == 1 && mixture_.sharpness ? 16 : 8; order <= kMaxOrder; order += 8) {
       const Mesh mesh = Mesh::for_tolerance(order, mixture_.rtol, mixture_.sharpness);
       if (dim > 1 && mesh.width < 0.4) continue;
-      const BandLayout no_cells{Band::cell_frame(mixture_, mesh, 0), double(n), 0, 0};
-      if (band_cost(mesh, no_cells, double(n), 0, true) > least) continue;
-      CellLayout layout{mesh, {}};
       const double span = double(2 * Translation::reach(mesh, Band::radius(mixture_)) + 1);
+      const auto laid_out = [&](Frame frame, double rows, double cells) {
+        return BandLayout{std::move(frame), rows, cells,
+                          std::min(span, std::pow(cells, 1 / double(dim)))};
+      };
+      const double volume = std::pow(mesh.width, double(dim)), fewest = covered / volume;
+      const BandLayout at_best = laid_out(Band::cell_frame(mixture_, mesh, 0), double(n), fewest);
+      if (band_cost(mesh, at_best, double(n), fewest, true) > least) continue;
+      CellLayout layout{mesh, {}};
       double bytes = 0, cost = 0;
       for (const Expansion::Members& members : bands) {
         const Rows rows = members.rows(mixture_);
         Frame frame = Band::cell_frame(mixture_, mesh, members.band);
         const double cells = estimate_cells(frame, mixture_.sample.points, rows);
-        const double neighbours = std::min(span, std::pow(cells, 1 / double(dim)));
-        layout.bands.push_back({std::move(frame), double(rows.count), cells, neighbours});
+        layout.bands.push_back(laid_out(std::move(frame), double(rows.count), cells));
+        if (bands.size() == 1) covered = cells * volume;
         bytes += cells * double(8 * mesh.coefficients(dim) * mesh.channels);
         cost += band_cost(mesh, layout.bands.back(), double(n), cells, true);
       }

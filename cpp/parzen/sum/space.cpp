@@ -10,8 +10,7 @@ Difference choose_difference(const Mixture& mixture, double narrow_radius) {
   if (mixture.dim() == 1) {
     return mixture.kernel.profile == Profile::kBox ? Difference::kQuotient : Difference::kLine;
   }
-  const bool narrow = Frame::radius(mixture.whitening, mixture.sample) < narrow_radius;
-  return narrow ? Difference::kNarrow : Difference::kWide;
+  return mixture.radius < narrow_radius ? Difference::kNarrow : Difference::kWide;
 }
 
 PARZEN_INLINE Vec finite(Vec x) {

@@ -88,10 +88,9 @@ Matrix invert_extended(const Matrix& lower) {
 }  // namespace
 
 bool Matrix::diagonal() const {
-  for (size_t i = 0; i < dim; ++i) {
-    for (size_t j = 0; j < dim; ++j) {
-      if (i != j && (*this)(i, j) != 0) return false;
-    }
+  for (size_t i = 1; i < dim; ++i) {  // the entries between two on the diagonal
+    const double* end = &entries[i * (dim + 1)];
+    if (std::any_of(end - dim, end, [](double entry) { return entry != 0; })) return false;
   }
   return true;
 }

@@ -65,7 +65,7 @@ double estimate_cells(const Frame& frame, const Table& table, Rows rows) {
   std::vector<RowIndex> sample(size), numbers(size);
   const size_t step = rows.count / size;
   for (size_t k = 0; k < size; ++k) sample[k] = RowIndex(rows[k * step + probe_row(k, step)]);
-  Census census;
+  Census census{Numbering<CellKey>(std::min<size_t>(size / 2 + 1, 255)), {}};
   census.take(frame, table, Rows::of(sample), numbers.data());
   // The share of cells seen once is the rate at which their number now grows with the sample's
   // size, on logarithmic scales. It falls as cells fill up.

@@ -121,7 +121,7 @@ bool Expansion::applies(const Mixture& mixture) {
   // No mesh has cells under 1/32 of a bandwidth.
   return mixture.kernel.is_normal() &&
          mixture.dim() + (mixture.sharpness != nullptr) <= kMaxExpansionDim &&
-         Frame::radius(mixture.whitening, mixture.sample) < double(kLastCell) / 256;
+         mixture.radius < double(kLastCell) / 256;
 }
 
 std::vector<Expansion::Members> Expansion::bands_of(const Mixture& mixture) {
