@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from oracle import KERNELS, Brute, assert_close
 from parzen import KDE
@@ -46,6 +47,12 @@ def test_the_data_is_copied(d):
     x += 5
     assert_close(kde(q).ravel(), expected, 1e-10)
     assert_close(pickle.loads(pickle.dumps(kde))(q).ravel(), expected, 1e-10)
+
+
+def test_a_series_keeps_its_name():
+    kde = KDE(pd.Series([0.0, 1, 3], name="wait"), 0.5)
+    assert kde.names == ("wait",)
+    assert kde(pd.DataFrame({"other": [9.0], "wait": [1.2]})) == KDE([0, 1, 3], 0.5)([1.2])
 
 
 @pytest.mark.parametrize(

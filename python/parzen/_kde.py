@@ -103,7 +103,8 @@ class KDE:
         if weights is counts is bounds is boundary is adaptive is None:
             plain = fit_plainly(data, bandwidth, kernel, norm, nan_policy, rtol)
             if plain is not None:
-                self._density, self._labels = plain, NO_LABELS
+                self._density = plain
+                self._labels = NO_LABELS if type(data) is np.ndarray else Labels.read(data)[0]
                 return
         labels, data = Labels.read(data)
         self._labels = labels

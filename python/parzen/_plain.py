@@ -14,7 +14,7 @@ import numpy as np
 from . import _core
 from ._bounds import Bounds
 from ._density import Density
-from ._inputs import FLOAT64
+from ._inputs import FLOAT64, plain_pandas
 from ._kernel import NAMES, Kernel
 from ._root import root_of
 from ._sample import Sample
@@ -56,10 +56,9 @@ class _PlainDensity(Density):
 def fit_plainly(
     data: Data, h: Data, kernel: Data, norm: Data, nan_policy: Data, rtol: Data
 ) -> Density | None:
-    """The estimate of a small array of finite floats with a number for its bandwidth, or None."""
+    """The estimate of a few finite floats with a number for their bandwidth, or None."""
     if not (
-        type(data) is np.ndarray
-        and isinstance(h, float)
+        isinstance(h, float)
         and norm is _EUCLIDEAN
         and nan_policy is _RAISE
         and type(kernel) is str
@@ -67,8 +66,11 @@ def fit_plainly(
         and type(rtol) is float
         and 1e-16 < rtol < 1.0
         and 0.0 < h < math.inf
-        and 0 < (size := data.size) <= _MOST_VALUES
     ):
+        return None
+    if type(data) is not np.ndarray:  # a frame may have to be copied to tell
+        data = plain_pandas(data) if getattr(data, "ndim", 0) == 1 else None
+    if data is None or not 0 < (size := data.size) <= _MOST_VALUES:
         return None
     if data.dtype is _FLOAT32:
         data = data.astype(FLOAT64)

@@ -31,13 +31,14 @@ Moments moments(const Sample& sample) {
   const auto covariance = [&](size_t j, size_t k) {
     return means(j, k) - means(j, d) * means(k, d);
   };
-  std::vector<double> spread(d);
+  std::vector<double> per_spread(d);
   for (size_t k = 0; k < d; ++k) {
-    spread[k] = std::sqrt(std::max(covariance(k, k), 0.0));
-    result.deviation[k] = unit[k] > 0 ? spread[k] / unit[k] : 0;
+    const double spread = std::sqrt(std::max(covariance(k, k), 0.0));
+    result.deviation[k] = unit[k] > 0 ? spread / unit[k] : 0;
+    per_spread[k] = spread > 0 ? 1 / spread : 0;
     result.correlation(k, k) = 1;
-    for (size_t j = 0; j < k && spread[k] > 0; ++j) {
-      const double correlation = spread[j] > 0 ? covariance(j, k) / spread[j] / spread[k] : 0;
+    for (size_t j = 0; j < k; ++j) {
+      const double correlation = covariance(j, k) * per_spread[j] * per_spread[k];
       result.correlation(j, k) = result.correlation(k, j) = correlation;
     }
   }

@@ -41,8 +41,9 @@ void widen(Extent& extent, const Extent& by) {
             extent.finite && by.finite};
 }
 
-// Rows of many columns, down which vectors need no turning. Returns how many axes it has scanned.
-size_t scan_wide(const Table& table, Rows rows, Extent* extents) {
+// Rows of many columns, down which vectors need no turning. Copies them whole, and returns how many
+// axes it has scanned.
+size_t scan_wide(const Table& table, Rows rows, Extent* extents, double* copy_to) {
   const size_t vectors = table.axis_stride == 1 ? table.dim / kLanes : 0;
   if (!vectors) return 0;
   constexpr size_t kTogether = 8;  // rows; more would evict each other
@@ -51,6 +52,11 @@ size_t scan_wide(const Table& table, Rows rows, Extent* extents) {
     const double* starts[kTogether];
     for (size_t i = 0; i < kTogether; ++i)
       starts[i] = table.address(rows.first + std::min(first + i, rows.count - 1), 0);
+    for (size_t i = 0; copy_to && i < std::min(kTogether, rows.count - first); ++i) {
+      double* to = copy_to + (rows.first + first + i) * table.dim;
+      for (size_t v = 0; v < vectors; ++v) store(to + v * kLanes, load(starts[i] + v * kLanes));
+      store(to + table.dim - kLanes, load(starts[i] + table.dim - kLanes));
+    }
     for (size_t v = 0; v < vectors; ++v) {
       auto [low, high, zero] = found[v];
       for (const double* start : starts) {
@@ -86,9 +92,7 @@ Sample::Sample(const Table& data, const double* row_weights, double* copy_to)
     Buffer<double> scratch(d * spacing);
     for (size_t begin = cut.begin(part); begin < cut.end(part); begin += stretch) {
       const Rows rows = Rows{cut.end(part)}.slice(begin, stretch);
-      for (size_t i = 0; by_rows && i < rows.count; ++i)
-        std::copy_n(data.address(begin + i, 0), d, copy_to + (begin + i) * d);
-      const size_t done = columns_to ? 0 : scan_wide(data, rows, &extents[part * d]);
+      const size_t done = columns_to ? 0 : scan_wide(data, rows, &extents[part * d], copy_to);
       if (done == d) continue;
       const Table rest{data.address(0, done), n, d - done, data.row_stride, data.axis_stride};
       for_each_axis(rest, rows, scratch.data(), spacing, [&](size_t axis, const double* values) {

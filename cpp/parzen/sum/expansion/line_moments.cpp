@@ -32,9 +32,10 @@ struct Bulk {
 template <size_t Order>
 class LineMoments {
  public:
-  void take(const Sample& sample, Rows rows, const Frame& frame, Bulk bulk) {
-    numbers_ = Numbering<std::int64_t>(bulk.size + 32);
-    make_room(bulk.size + 2 * kBlock);
+  void take(const Sample& sample, Rows rows, const Frame& frame, Bulk bulk, size_t expected) {
+    numbers_ = Numbering<std::int64_t>(std::max(bulk.size + 32, expected / 2));
+    recent_.reserve((bulk.size + expected + 4 * kBlock) * Order);  // untouched pages cost nothing
+    make_room(bulk.size);
     for (size_t i = 0; i < bulk.size; ++i) numbers_(bulk.first + std::int64_t(i), [] {});
     double weights[kBlock];
     for (size_t at = 0; at < rows.count; at += kBlock) {
@@ -132,7 +133,7 @@ class LineMoments {
 
   PARZEN_INLINE void make_room(size_t new_cells) {
     if (numbers_.keys().size() + new_cells <= pending_.size()) return;
-    const size_t size = 2 * pending_.size() + new_cells;
+    const size_t size = numbers_.keys().size() + new_cells + 2 * kBlock;
     pending_.resize(size, -kLongestSum);
     settled_at_.resize(size, kUnsettled);
     recent_.resize(size * Order, 0.0);
@@ -165,9 +166,9 @@ class LineMoments {
 
 void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer& layer) {
   // Each part pays for all the cells that it meets.
-  size_t least_part = 1 << 15;
+  size_t least_part = 1 << 15, cells = 0;
   if (rows.count > 2 * least_part) {
-    const auto cells = size_t(estimate_cells(frame, sample.points, rows));
+    cells = size_t(estimate_cells(frame, sample.points, rows));
     least_part = std::clamp(256 * cells, least_part, ceil_div(rows.count, 2));
   }
   // Equal parts, and an even number of them, leave no thread waiting.
@@ -178,7 +179,8 @@ void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer
   with_order(layer.cell_size, [&](auto order) {
     std::vector<LineMoments<order>> parts(cut.parts());
     parallel_for(cut.parts(), (2 + order / 8.0) * double(rows.count), [&](size_t part) {
-      parts[part].take(sample, rows.slice(cut.begin(part), cut.part_size), frame, bulk);
+      parts[part].take(sample, rows.slice(cut.begin(part), cut.part_size), frame, bulk,
+                       std::min(cells, cut.part_size));
     });
     for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
     parts[0].write(layer);
