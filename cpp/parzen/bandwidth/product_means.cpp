@@ -169,7 +169,7 @@ class OuterProducts {
       for (size_t k = 0; k < kTogether; ++k)
         starts[k] = points.address(rows.first + std::min(i + k, rows.count - 1), 0);
       for (size_t p = 0; p < panels; ++p) {
-        const auto [scale, shift] = maps_[p];
+        const Vec scale = maps_[p].first, shift = maps_[p].second;
         Vec* y = &y_[p * kPanel + i];
         for (size_t k = 0; k < kTogether; ++k)
           y[k] = xsimd::fms(load(starts[k] + p * kLanes), scale, shift);
@@ -181,7 +181,7 @@ class OuterProducts {
   void fill_across(size_t panel, Rows rows) {
     const Table& points = sample_.points;
     const size_t first = panel * kLanes, axes = std::min(kLanes, points.dim - first);
-    const auto [scale, shift] = maps_[panel];
+    const Vec scale = maps_[panel].first, shift = maps_[panel].second;
     Vec* y = &y_[panel * kPanel];
     double scratch[kLanes][kRows];
     const double* columns[kLanes];

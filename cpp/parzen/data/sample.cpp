@@ -58,12 +58,12 @@ size_t scan_wide(const Table& table, Rows rows, Extent* extents, double* copy_to
       store(to + table.dim - kLanes, load(starts[i] + table.dim - kLanes));
     }
     for (size_t v = 0; v < vectors; ++v) {
-      auto [low, high, zero] = found[v];
+      Vec low = found[v][0], high = found[v][1], zero = found[v][2];
       for (const double* start : starts) {
         const Vec x = load(start + v * kLanes);
         low = xsimd::min(low, x), high = xsimd::max(high, x), zero = zero | (x - x);
       }
-      found[v] = {low, high, zero};
+      found[v][0] = low, found[v][1] = high, found[v][2] = zero;
     }
   }
   for (size_t v = 0; v < vectors; ++v) {
