@@ -203,3 +203,21 @@ def test_gradients_on_and_beside_isolated_rows(outlier, d, kernel, route):
         q = x[1:60] + offset * rng.normal(size=(59, d))
         gradient, size = brute.gradient(q)
         assert (abs(kde.gradient(q) - gradient) <= 1e-10 * size + 1e-310).all()
+
+
+@pytest.mark.parametrize("rtol", [1e-4, 1e-10])
+@pytest.mark.parametrize("is_adaptive", [False, True])
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("thinness", [1, 1e-2, 1e-7])
+def test_expanded_gradients_where_the_terms_cancel(thinness, d, is_adaptive, rtol):
+    # Mirrored rows cancel on the mirror, and a thin sample has only tiny terms across it.
+    rng = default_rng(d)
+    half = rng.normal(size=(300, d)) * np.r_[thinness, np.ones(d - 1)]
+    x = np.r_[half, half * np.r_[-1, np.ones(d - 1)]]
+    options = {"adaptive": np.tile(rng.uniform(1, 1.9, 300), 2)} if is_adaptive else {}
+    q = rng.normal(size=(50, d))
+    q[:, 0] *= thinness * np.geomspace(1e-12, 1, 50)
+    kde = on_route(KDE(x, 0.6, rtol=rtol, **options), "expansion")
+    gradient, size = Brute(x, 0.6, **options).gradient(q)
+    for rows in (slice(None), slice(3)):
+        assert (abs(kde.gradient(q[rows]) - gradient[rows]) <= rtol * size[rows]).all()

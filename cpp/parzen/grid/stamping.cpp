@@ -192,16 +192,16 @@ class Stamper {
       const Vec starts[] = {start(across), start(last)};
       const Vec slopes[] = {columns_[across][across] * sharpness,
                             columns_[across][last] * sharpness};
-      const auto add_column = [&](const auto& squared_distance) {
-        source.queue.add(to + i, stride, source.ranges[across], 1, source.height, squared_distance);
-      };
+      const Range column = source.ranges[across];
       if (diagonal_) {
-        add_column([&, others = norm_.fold(fixed, starts[1])](size_t row) {
-          return norm_.squared(norm_.fold(others, (Vec(rows[row]) - x) * slopes[0]));
-        });
+        source.queue.add(
+            to + i, stride, column, 1, source.height,
+            [&, others = norm_.fold(fixed, starts[1])](size_t row) {
+              return norm_.squared(norm_.fold(others, (Vec(rows[row]) - x) * slopes[0]));
+            });
         continue;
       }
-      add_column([&](size_t row) {
+      source.queue.add(to + i, stride, column, 1, source.height, [&](size_t row) {
         const Vec offset = Vec(rows[row]) - x;
         auto partial = fixed;
         for (size_t k = 0; k < 2; ++k)

@@ -27,6 +27,9 @@ constexpr double kNotWorthPlanning = 20e3;
 constexpr double kNotWorthPlanningOnceBuilt = 250, kNotWorthPlanningLine = 1600;
 // Any call to an expansion.
 constexpr double kExpansionCall = 500;
+// Passes over an expansion for a gradient, by dimension: one for each axis, and another in the
+// cells where a component cancels.
+constexpr double kGradientReadings[] = {1, 2.5, 5.5};
 // From this many queries, a route's construction is counted. Fewer are taken to come in a loop.
 constexpr size_t kManyQueries = 1000;
 

@@ -63,6 +63,9 @@ double Plan::expansion_cost(const Workload& work, bool with_build) const {
                          : with_build ? estimate_cells(band.frame, work.points, work.rows)
                                       : 1 / (1 / m + 1 / band.cells);
     cost += band_cost(mesh(), band, m, cells, with_build) + costs::kExpansionCall;
+    if (work.is_gradient)
+      cost += (costs::kGradientReadings[mixture_.dim() - 1] - 1) *
+              band_cost(mesh(), band, m, cells, false);
   }
   return cost;
 }

@@ -17,6 +17,7 @@ struct Workload {
   Rows rows;
   double pair_cost;
   bool may_expand, may_summarise;
+  bool is_gradient = false;
 };
 
 class Plan {

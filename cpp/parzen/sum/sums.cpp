@@ -76,10 +76,10 @@ Sums::~Sums() = default;
 const Scales& Sums::scales() const { return routes_->scales; }
 
 void Sums::evaluate(const DensityRequest& request) const {
-  const bool skips = request.skip;
-  const double pair =
-      costs::pair(routes_->mixture) * (request.quantity == Quantity::kGradient ? 2 : 1);
-  routes_->evaluate(request, {request.points, request.rows, pair, !skips, !skips}, skips);
+  const bool skips = request.skip, is_gradient = request.quantity == Quantity::kGradient;
+  const double pair = costs::pair(routes_->mixture) * (is_gradient ? 2 : 1);
+  routes_->evaluate(request, {request.points, request.rows, pair, !skips, !skips, is_gradient},
+                    skips);
 }
 
 void Sums::evaluate(const MassRequest& request) const {

@@ -59,7 +59,7 @@ Translator Band::translator(Reading reading, size_t axis) const {
 
 double Band::amplitude(Shape shape) const {
   if (sharpness_ == 1 || shape == Shape::kBelow || shape == Shape::kAbove) return 1;
-  return std::pow(sharpness_, double(dim_ + (shape == Shape::kSlope)));
+  return std::pow(sharpness_, double(dim_ + is_sloped(shape)));
 }
 
 double Band::error_of(const CellBounds& bounds, const CellKey& key, Reading reading) const {
@@ -70,7 +70,7 @@ double Band::error_of(const CellBounds& bounds, const CellKey& key, Reading read
   double error = bounds.error + kRounding * bounds.upper;
   if (mesh_.channels > 1) {
     // Interpolation errs by 4 M rho^(1 - channels) / (rho - 1), with M the bound on the ellipse.
-    const double on_ellipse = reading.shape == Shape::kSlope ? 8 : 1.5;
+    const double on_ellipse = is_sloped(reading.shape) ? 8 : 1.5;
     error = kLebesgueConstant * error +
             5 * on_ellipse * bounds.weight / std::pow(Mesh::kChannelConvergence, mesh_.channels);
   }
@@ -231,7 +231,7 @@ void Band::read(const Table& points, const CellGroups& groups, Reading reading,
   };
 
   if (dim_ == 2 && groups.rows.size() <= kFewQueries) {
-    const size_t kind = reading.shape == Shape::kSlope ? 1 + reading.axis : 0;
+    const size_t kind = size_t(reading.shape) * dim_ + reading.axis;
     const std::lock_guard lock(mutex_);
     if (kept_.size() * mesh_.coefficients(dim_) > kMostKeptCoefficients) kept_.clear();
     for (const CellKey& key : groups.keys) {

@@ -144,9 +144,10 @@ Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& m
 }
 
 // `readings` has the block's sums, one for each component of the answer. Half the tolerance is left
-// for the rounding of coordinates.
+// for the rounding of coordinates. Any `needed` gets, at [row * dim + axis] for the unresolved
+// rows, the sum of the terms' magnitudes that would excuse the error.
 void Expansion::settle(const DensityRequest& request, Rows block, const Readings* readings,
-                       std::vector<RowIndex>& unresolved) const {
+                       double* needed, std::vector<RowIndex>& unresolved) const {
   const bool is_gradient = request.quantity == Quantity::kGradient;
   const size_t width = is_gradient ? mixture_.dim() : 1;
   const double share = request.tolerance / (is_gradient ? 4 : 2);
@@ -165,6 +166,11 @@ void Expansion::settle(const DensityRequest& request, Rows block, const Readings
     Mask accurate = is_accurate(readings[0]);
     for (size_t j = 1; j < width; ++j) accurate = accurate & is_accurate(readings[j]);
     note_failures(accurate, block, i, unresolved);
+    for (size_t j = 0; needed && !xsimd::all(accurate) && j < width; ++j) {
+      const Vec level = load(readings[j].error + i) / share;
+      write(xsimd::select(is_accurate(readings[j]), Vec(-kInfinity), level), block, i, needed + j,
+            width);
+    }
   }
 
   const auto write_all = [&, block](size_t axis, const auto& result) {
@@ -187,28 +193,21 @@ void Expansion::settle(const DensityRequest& request, Rows block, const Readings
   }
 }
 
-std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
-  Reading reading;
-  if (request.quantity == Quantity::kGradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
-  if (mixture_.dim() > 1) return evaluate_by_cell(request, reading);
-  // Kept polynomials serve logarithms too, which do not underflow.
-  if (request.quantity == Quantity::kDensity && !keeps_line(mesh_, request.rows.count)) {
-    const double level = scales_.raw_level(Vec(0.0), request.quantity).first() +
-                         std::log2(request.tolerance / 2 / mixture_.sample.total_weight);
-    reading.void_radius =
-        std::max(std::sqrt(2 * kLn2 * std::max(-level, 0.0)), Translation::kRadius);
-  }
-  return for_line_blocks(request.rows, reading, [&](auto& readers, Rows block, auto& unresolved) {
+template <class Use>
+std::vector<RowIndex> Expansion::read(const Table& points, Rows rows, Reading reading,
+                                      const Use& use) const {
+  if (mixture_.dim() > 1) return read_by_cell(points, rows, reading, use);
+  return for_line_blocks(rows, reading, [&](auto& readers, Rows block, auto& unresolved) {
     BlockReadings space;
-    const Readings readings = readers.read(request.points, block, space);
-    settle(request, block, &readings, unresolved);
+    const Readings readings = readers.read(points, block, space);
+    use(block, &readings, unresolved);
   });
 }
 
-std::vector<RowIndex> Expansion::evaluate_by_cell(const DensityRequest& request,
-                                                  Reading reading) const {
-  const size_t width = reading.shape == Shape::kSlope ? mixture_.dim() : 1;
-  const size_t m = request.points.rows;
+template <class Use>
+std::vector<RowIndex> Expansion::read_by_cell(const Table& points, Rows rows, Reading reading,
+                                              const Use& use) const {
+  const size_t width = is_sloped(reading.shape) ? mixture_.dim() : 1, m = points.rows;
   Buffer<double> sums(2 * width * m);
   parallel_ranges(sums.size(), 0.5, [&](size_t begin, size_t end) {
     std::fill(sums.data() + begin, sums.data() + end, 0.0);
@@ -217,12 +216,12 @@ std::vector<RowIndex> Expansion::evaluate_by_cell(const DensityRequest& request,
     return Readings{&sums[2 * j * m], &sums[(2 * j + 1) * m]};
   };
   for (const Band& band : bands_) {
-    const CellGroups groups = band.group(request.points, request.rows);
+    const CellGroups groups = band.group(points, rows);
     for (reading.axis = 0; reading.axis < width; ++reading.axis) {
-      band.read(request.points, groups, reading, component(reading.axis));
+      band.read(points, groups, reading, component(reading.axis));
     }
   }
-  return for_blocks(request.rows, 1, [&] {
+  return for_blocks(rows, 1, [&] {
     return [&](Rows block, auto& unresolved) {
       BlockReadings space[kMaxExpansionDim];
       Readings readings[kMaxExpansionDim];
@@ -231,9 +230,47 @@ std::vector<RowIndex> Expansion::evaluate_by_cell(const DensityRequest& request,
             const_cast<double*>(fetch_column(component(j).value, block, space[j].value)),
             const_cast<double*>(fetch_column(component(j).error, block, space[j].error))};
       }
-      settle(request, block, readings, unresolved);
+      use(block, readings, unresolved);
     };
   });
+}
+
+std::vector<RowIndex> Expansion::short_of(const double* needed, const Table& points,
+                                          Rows rows) const {
+  const size_t dim = mixture_.dim();
+  return read(points, rows, {Shape::kUnderSlope},
+              [&](Rows block, const Readings* sums, auto& unresolved) {
+                for (size_t i = 0; i < block.count; ++i) {
+                  bool is_enough = true;
+                  for (size_t j = 0; j < dim; ++j)
+                    is_enough &= needed[block[i] * dim + j] <= sums[j].value[i] - sums[j].error[i];
+                  if (!is_enough) unresolved.push_back(RowIndex(block[i]));
+                }
+              });
+}
+
+std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
+  const bool is_gradient = request.quantity == Quantity::kGradient;
+  Reading reading;
+  if (is_gradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
+  // Kept polynomials serve logarithms too, which do not underflow.
+  if (mixture_.dim() == 1 && request.quantity == Quantity::kDensity &&
+      !keeps_line(mesh_, request.rows.count)) {
+    const double level = scales_.raw_level(Vec(0.0), request.quantity).first() +
+                         std::log2(request.tolerance / 2 / mixture_.sample.total_weight);
+    reading.void_radius =
+        std::max(std::sqrt(2 * kLn2 * std::max(-level, 0.0)), Translation::kRadius);
+  }
+  // Where a component's terms cancel, only narrow cells tell how large they are.
+  const bool may_read_again = is_gradient && (mixture_.dim() > 1 || mesh_.order > 8);
+  Buffer<double> storage(may_read_again ? request.points.rows * mixture_.dim() : 0);
+  double* needed = may_read_again ? storage.data() : nullptr;
+  std::vector<RowIndex> unresolved = read(request.points, request.rows, reading,
+                                          [&](Rows block, const Readings* sums, auto& failed) {
+                                            settle(request, block, sums, needed, failed);
+                                          });
+  if (!needed || unresolved.empty()) return unresolved;
+  return short_of(needed, request.points, Rows::of(unresolved));
 }
 
 // The mass as a difference of the masses below its ends, or of those above.

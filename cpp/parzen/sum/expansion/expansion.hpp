@@ -39,9 +39,16 @@ class Expansion {
   template <class Use>
   std::vector<RowIndex> for_line_blocks(Rows rows, Reading reading, const Use& use) const;
 
-  std::vector<RowIndex> evaluate_by_cell(const DensityRequest& request, Reading reading) const;
-  void settle(const DensityRequest& request, Rows block, const Readings* readings,
+  // Calls use(block, a reading for each component, unresolved), and returns the unresolved rows.
+  template <class Use>
+  std::vector<RowIndex> read(const Table& points, Rows rows, Reading reading, const Use& use) const;
+  template <class Use>
+  std::vector<RowIndex> read_by_cell(const Table& points, Rows rows, Reading reading,
+                                     const Use& use) const;
+  void settle(const DensityRequest& request, Rows block, const Readings* readings, double* needed,
               std::vector<RowIndex>& unresolved) const;
+  // The rows whose terms' magnitudes are not known to sum to what settle() found `needed`.
+  std::vector<RowIndex> short_of(const double* needed, const Table& points, Rows rows) const;
   std::vector<RowIndex> evaluate_mass(const MassRequest& request, Shape shape) const;
 
   const Mixture& mixture_;
@@ -49,7 +56,7 @@ class Expansion {
   const Mesh mesh_;
   std::deque<Band> bands_;
   mutable std::mutex mutex_;
-  mutable std::array<std::unique_ptr<LineReaders>, 4> kept_readers_;  // by Shape
+  mutable std::array<std::unique_ptr<LineReaders>, kShapeCount> kept_readers_;  // by Shape
 };
 
 }  // namespace parzen

@@ -18,6 +18,9 @@ Real evaluate(Shape shape, Real t, Real sharpness) {
   const Real u = t * sharpness;
   if (shape == Shape::kValue) return sharpness * std::exp(-u * u / 2);
   if (shape == Shape::kSlope) return -u * sharpness * sharpness * std::exp(-u * u / 2);
+  // |u| exp(-u^2 / 8) is at most 1.22.
+  if (shape == Shape::kUnderSlope)
+    return Real(0.8) * u * u * sharpness * sharpness * std::exp(-5 * u * u / 8);
   return std::erfc((shape == Shape::kBelow ? -u : u) / std::sqrt(Real(2))) / 2;
 }
 
@@ -59,10 +62,11 @@ class SeriesFit {
   std::vector<Real> nodes_, cosines_;
 };
 
-// The least and greatest |g| on [low, high]: g is monotone between the ends, 0 and +-1 / sharpness.
+// The least and greatest |g| on [low, high]: g is monotone between the ends, 0 and its two peaks.
 std::pair<double, double> size_range(Shape shape, double low, double high, double sharpness) {
   double least = kInfinity, most = 0;
-  for (const double t : {low, high, 0.0, 1 / sharpness, -1 / sharpness}) {
+  const double peak = (shape == Shape::kUnderSlope ? std::sqrt(8.0 / 5) : 1) / sharpness;
+  for (const double t : {low, high, 0.0, peak, -peak}) {
     const double size = std::abs(double(evaluate(shape, std::clamp(t, low, high), sharpness)));
     least = std::min(least, size);
     most = std::max(most, size);

@@ -9,9 +9,15 @@
 
 namespace parzen {
 
-// The function g along one axis: exp(-t^2 / 2), its derivative, or the normal mass below or above
-// t.
-enum class Shape { kValue, kSlope, kBelow, kAbove };
+// The function g along one axis: exp(-t^2 / 2); its slope; a smooth function that is never above
+// the slope's size; or the normal mass below or above t.
+enum class Shape { kValue, kSlope, kUnderSlope, kBelow, kAbove };
+constexpr size_t kShapeCount = 5;
+
+// Whether it is read once for each axis, in units of a slope.
+constexpr bool is_sloped(Shape shape) {
+  return shape == Shape::kSlope || shape == Shape::kUnderSlope;
+}
 
 class Translation {
  public:
