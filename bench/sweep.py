@@ -26,6 +26,7 @@ CONTAINERS = {
 }
 FLIGHTS = ["dep_delay", "air_time", "dep_time", "distance", "arr_delay", "day", "month", "flight"]
 LONGEST = 20  # seconds
+TRIES = 10  # for both sides, since a shared host can halve its speed between two timings
 
 
 class Row(NamedTuple):
@@ -78,7 +79,7 @@ def timed(timer, call):
 def row_of(name, label, ours, peers, error=None):
     """A call that seems slow is timed again, and then its peer's error is worked out."""
     own, times = np.inf, dict.fromkeys(peers, (np.inf, None))
-    for attempt in range(3):
+    for attempt in range(TRIES):
         time.sleep(0.2 if attempt else 0)  # a peer's BLAS threads spin for a while after it
         seconds, result = timed(best_time, ours)
         own = min(seconds, own)

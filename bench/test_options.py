@@ -43,6 +43,14 @@ def test_options(race, name):
     race(f"{name}, d = 1, n = m = 1e6", call, peers, target, at_most=True)
 
 
+def test_gradient_in_the_plane(race):
+    x = make("normal", 10**5, 2)
+    peers = {"plain pdf": lambda: KDE(x, "scott")(x)}
+    race(
+        "gradient, d = 2, n = m = 1e5", lambda: KDE(x, "scott").gradient(x), peers, 5, at_most=True
+    )
+
+
 @pytest.mark.parametrize(("n", "d"), [(1000, 1), (10**5, 3)])
 def test_sample(race, n, d):
     x = make("normal", n, d)

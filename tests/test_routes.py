@@ -221,3 +221,16 @@ def test_expanded_gradients_where_the_terms_cancel(thinness, d, is_adaptive, rto
     gradient, size = Brute(x, 0.6, **options).gradient(q)
     for rows in (slice(None), slice(3)):
         assert (abs(kde.gradient(q[rows]) - gradient[rows]) <= rtol * size[rows]).all()
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1, 1e90])
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("width", [3e-2, 3e-3, 1e-5])
+def test_gradients_within_a_crowd_far_narrower_than_the_kernel(width, d, unit):
+    # The expansion hands these to the tree, with a floor under their terms' magnitudes.
+    rng = default_rng(d)
+    x = np.r_[rng.normal(size=(5000, d)) * width, rng.normal(size=(5, d)) + 9] * unit
+    q, h = x[:40], unit * np.array([1, 40][:d])
+    gradient, size = Brute(x, h).gradient(q)
+    found = among_many(on_route(KDE(x, h), "expansion").gradient, q, x)
+    assert (abs(found - gradient) <= 1e-10 * size).all()

@@ -60,18 +60,20 @@ struct Scales {
   // One component of the gradient in data units, from raw sums in kernel coordinates.
   template <class RawSums>
   Vec gradient(size_t axis, const RawSums& raw, Vec exponent = Vec(0.0)) const {
-    const auto& [map, exponents] = gradient_map();
+    const GradientMap& w = gradient_map();
     Vec sum(0.0);
-    for (size_t k = 0; k < map.dim; ++k) sum += raw(k) * map(k, axis);
-    return density.times(sum, exponent + exponents[axis]);
+    for (size_t k = 0; k < w.map.dim; ++k) sum += raw(k) * w.map(k, axis);
+    return density.times(sum, exponent + w.exponents[axis]);
   }
 
   // As Scale::raw_level, for any quantity.
   Vec raw_level(Vec value, Quantity quantity) const {
     const Vec level = density.raw_level(value, quantity == Quantity::kLogDensity);
-    if (quantity != Quantity::kGradient) return level;
-    const std::vector<double>& exponents = gradient_map().exponents;
-    return level - (*std::max_element(exponents.begin(), exponents.end()) + 2);
+    return quantity == Quantity::kGradient ? level - gradient_map().gain : level;
+  }
+  // A gradient's floor whose raw level is at most log2(raw).
+  double gradient_floor(double raw) const {
+    return std::min(density.times(Vec(raw), Vec(gradient_map().gain)).first(), kLargest);
   }
 
  private:
@@ -79,12 +81,14 @@ struct Scales {
   struct GradientMap {
     Matrix map;
     std::vector<double> exponents;
+    double gain = -kInfinity;  // log2 of the most that W multiplies a raw sum by
 
     explicit GradientMap(const Matrix& whitening) : map(whitening), exponents(map.dim) {
       for (size_t j = 0; j < map.dim; ++j) {
         double top = 0;
         for (size_t k = 0; k < map.dim; ++k) top = std::max(top, std::abs(map(k, j)));
         exponents[j] = std::ilogb(top);
+        gain = std::max(gain, exponents[j] + 2);
         const double shrink = std::ldexp(1.0, -std::ilogb(top));
         for (size_t k = 0; k < map.dim; ++k) map(k, j) *= shrink;
       }

@@ -55,9 +55,15 @@ struct Sums::Routes {
           .get([&] { return Tree(pairs.space, Rows{mixture.sample.size()}, skips); })
           .evaluate(request);
     } else {
-      std::vector<RowIndex> unresolved =
-          expansion.get([&] { return Expansion(mixture, scales, plan.mesh()); }).evaluate(request);
-      if constexpr (std::is_same_v<Request, DensityRequest>) {
+      const Expansion& built =
+          expansion.get([&] { return Expansion(mixture, scales, plan.mesh()); });
+      std::vector<RowIndex> unresolved;
+      Buffer<double> floors;
+      if constexpr (std::is_same_v<Request, MassRequest>) {
+        unresolved = built.evaluate(request);
+      } else {
+        unresolved = built.evaluate(request, floors);
+        if (!floors.empty()) request.floor = floors.data();
         if (!unresolved.empty() && Fringe::applies(mixture, request.quantity)) {
           request.rows = Rows::of(unresolved);
           unresolved = fringe.get([&] { return Fringe(pairs.space); }).evaluate(request);

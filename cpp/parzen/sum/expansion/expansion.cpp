@@ -235,21 +235,29 @@ std::vector<RowIndex> Expansion::read_by_cell(const Table& points, Rows rows, Re
   });
 }
 
-std::vector<RowIndex> Expansion::short_of(const double* needed, const Table& points,
-                                          Rows rows) const {
+std::vector<RowIndex> Expansion::short_of(const double* needed, const DensityRequest& request,
+                                          Rows rows, double* floors) const {
   const size_t dim = mixture_.dim();
-  return read(points, rows, {Shape::kUnderSlope},
-              [&](Rows block, const Readings* sums, auto& unresolved) {
-                for (size_t i = 0; i < block.count; ++i) {
-                  bool is_enough = true;
-                  for (size_t j = 0; j < dim; ++j)
-                    is_enough &= needed[block[i] * dim + j] <= sums[j].value[i] - sums[j].error[i];
-                  if (!is_enough) unresolved.push_back(RowIndex(block[i]));
-                }
-              });
+  const auto check = [&](Rows block, const Readings* sums, auto& unresolved) {
+    for (size_t i = 0; i < block.count; ++i) {
+      const size_t row = block[i];
+      bool is_enough = true;
+      double least = kInfinity;
+      for (size_t j = 0; j < dim; ++j) {
+        const double magnitude = std::max(0.0, sums[j].value[i] - sums[j].error[i]);
+        is_enough &= needed[row * dim + j] <= magnitude;
+        least = std::min(least, magnitude);
+      }
+      if (is_enough) continue;
+      unresolved.push_back(RowIndex(row));
+      floors[row] = std::max(scales_.gradient_floor(least), request.floor ? request.floor[row] : 0);
+    }
+  };
+  return read(request.points, rows, {Shape::kUnderSlope}, check);
 }
 
-std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
+std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request,
+                                          Buffer<double>& floors) const {
   const bool is_gradient = request.quantity == Quantity::kGradient;
   Reading reading;
   if (is_gradient) reading = {Shape::kSlope, 0, request.tolerance / 4};
@@ -270,7 +278,8 @@ std::vector<RowIndex> Expansion::evaluate(const DensityRequest& request) const {
                                             settle(request, block, sums, needed, failed);
                                           });
   if (!needed || unresolved.empty()) return unresolved;
-  return short_of(needed, request.points, Rows::of(unresolved));
+  floors.resize(request.points.rows);
+  return short_of(needed, request, Rows::of(unresolved), floors.data());
 }
 
 // The mass as a difference of the masses below its ends, or of those above.

@@ -30,8 +30,9 @@ class Expansion {
   Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh);
   ~Expansion();
 
-  // Each answers what it can, and returns the rows that it could not.
-  std::vector<RowIndex> evaluate(const DensityRequest& request) const;
+  // Each answers what it can, and returns the rows that it could not. For a gradient's, it may fill
+  // `floors` with higher ones than the request's.
+  std::vector<RowIndex> evaluate(const DensityRequest& request, Buffer<double>& floors) const;
   std::vector<RowIndex> evaluate(const MassRequest& request) const;
 
  private:
@@ -48,7 +49,8 @@ class Expansion {
   void settle(const DensityRequest& request, Rows block, const Readings* readings, double* needed,
               std::vector<RowIndex>& unresolved) const;
   // The rows whose terms' magnitudes are not known to sum to what settle() found `needed`.
-  std::vector<RowIndex> short_of(const double* needed, const Table& points, Rows rows) const;
+  std::vector<RowIndex> short_of(const double* needed, const DensityRequest& request, Rows rows,
+                                 double* floors) const;
   std::vector<RowIndex> evaluate_mass(const MassRequest& request, Shape shape) const;
 
   const Mixture& mixture_;
