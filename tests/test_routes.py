@@ -234,3 +234,30 @@ def test_gradients_within_a_crowd_far_narrower_than_the_kernel(width, d, unit):
     gradient, size = Brute(x, h).gradient(q)
     found = among_many(on_route(KDE(x, h), "expansion").gradient, q, x)
     assert (abs(found - gradient) <= 1e-10 * size).all()
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6, 1e-10])
+@pytest.mark.parametrize("kernel", ["exponential", "triangle", "tricube"])
+def test_crowds_at_every_distance_from_a_cusp(kernel, rtol):
+    # Two opposite corners hold nearly all the weight, so interpolation errors do not average out.
+    rng = default_rng(0)
+    x = np.r_[rng.uniform(-1, 1, (1000, 2)), [[-1, -1], [1, 1]]]
+    weights = np.r_[np.full(1000, 1e-6), 1, 1]
+    angles = rng.choice([0, np.pi / 4, 0.3], 60)
+    q = np.geomspace(1.01, 40, 60)[:, None] * np.c_[np.cos(angles), np.sin(angles)]
+    for h in (0.5, 3, 7, 50, 1e4):
+        kde = on_route(KDE(x, h, kernel=kernel, weights=weights, rtol=rtol), "tree")
+        brute = Brute(x, h, kernel, weights=weights)
+        gradient, size = brute.gradient(q)
+        assert_close(kde.pdf(q), brute.pdf(q), rtol)
+        assert (abs(kde.gradient(q) - gradient) <= rtol * size).all()
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "triangle", "tricube"])
+@pytest.mark.parametrize("gap", [1e-8, 1e-5, 1e-2, 300])
+def test_gradients_beside_a_crowd_that_shares_a_box_with_a_light_row(gap, kernel):
+    x = np.r_[np.linspace(0, min(gap, 1e-3), 500), 7.5 if kernel == "exponential" else 0.5]
+    weights, q = np.r_[np.ones(500), 1e-14], -gap * np.array([1, 1.5, 2])
+    gradient, size = Brute(x, 1, kernel, weights=weights).gradient(q)
+    found = on_route(KDE(x, 1, kernel=kernel, weights=weights), "tree").gradient(q)
+    assert (abs(found - gradient.ravel()) <= 1e-10 * size.ravel()).all()

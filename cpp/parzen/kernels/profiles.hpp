@@ -7,7 +7,9 @@
 //   kEven                whether k is smooth at 0
 //   kDegree              its degree as a polynomial, or kNotPolynomial
 //   kArea                the integral of k(|u|)
-// Those without an edge also give decay(r2) = -log2 k(r) and its inverse.
+// Those without an edge also give decay(r2) = -log2 k(r) and its inverse. Those that are not even:
+//   kPower               the A in k(r) = 1 - c r^A + ...; |k'(r)| / r^(A - 1) never rises
+//   log2_steepest(near, far, radius)   bounds |k'| at complex points within `radius` of [near, far]
 #pragma once
 
 #include <cmath>
@@ -38,7 +40,7 @@ struct Gaussian {
 
 struct Exponential {
   static constexpr bool kCompact = false, kEven = false;
-  static constexpr int kDegree = kNotPolynomial;
+  static constexpr int kPower = 1, kDegree = kNotPolynomial;
   static constexpr double kArea = 2;
   static Vec decay(Vec r2) { return xsimd::sqrt(r2) * kLog2E; }
   static Vec squared_radius(Vec decay) { return decay * decay * (kLn2 * kLn2); }
@@ -46,6 +48,7 @@ struct Exponential {
   static Vec slope(Vec r2, Vec value) { return where(r2 > Vec(0.0), value / xsimd::sqrt(r2)); }
   static Vec tail(Vec u) { return exp2<64>(u * -kLog2E) * 0x1p-65; }
   static Vec rate(Vec) { return Vec(1.0); }
+  static Vec log2_steepest(Vec near, Vec, Vec radius) { return (radius - near) * kLog2E; }
   static long double log_moment(long double m, int j) {
     return std::lgamma(m) - m * std::log(static_cast<long double>(j));
   }
@@ -58,7 +61,7 @@ PARZEN_INLINE Vec depth(Vec u) { return xsimd::max(1.0 - u, Vec(0.0)); }
 template <int A, int B>
 struct Polynomial {
   static constexpr bool kCompact = true, kEven = A == 2;
-  static constexpr int kDegree = A * B;
+  static constexpr int kPower = A, kDegree = A * B;
   static Vec base(Vec r2) {
     return depth(A == 2 ? r2 : A == 1 ? xsimd::sqrt(r2) : r2 * xsimd::sqrt(r2));
   }
@@ -69,6 +72,10 @@ struct Polynomial {
     return A == 2 ? outer : outer * xsimd::sqrt(xsimd::min(r2, Vec(1.0)));
   }
   static Vec rate(Vec) { return Vec(1.0 + kDegree); }
+  static Vec log2_steepest(Vec, Vec far, Vec radius) {
+    const Vec r = far + radius, outer = integer_power(1.0 + integer_power(r, A), B - 1);
+    return log2_above(outer * integer_power(r, A - 1) * double(A * B));
+  }
   static long double log_moment(long double m, int j) {
     long double beta = 1 / m;
     for (int i = 1; i <= B * j; ++i) beta *= A * i / (m + A * i);

@@ -74,5 +74,6 @@ PARZEN_INLINE Vec rough_log2(Vec x) {
   return xsimd::select(x >= Vec(kSmallestNormal), xsimd::fma(chord, Vec(0x1p-32), Vec(-1023.0)),
                        Vec(-kInfinity));
 }
+PARZEN_INLINE Vec log2_above(Vec x) { return rough_log2(x) + 0.09; }
 
 }  // namespace parzen

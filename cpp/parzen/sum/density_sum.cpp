@@ -423,13 +423,27 @@ bool DensitySum<Layout>::add_summary(const Node& node, const Pair& nearness,
 
       const Vec far = xsimd::sqrt(far2);
       Vec largest = log2_value<K>(least2), smallest = log2_value<K>(most2);
+      Vec truncation = rule.log2_truncation<K>(node, far);
       if (is_gradient_) {
-        const Vec lever =
-            K::kDegree == kNotPolynomial ? 2.0 * K::rate(far * sharpest) / softest : far;
-        largest = log2_slope<K>(least2) + rough_log2(lever);
+        largest = log2_slope<K>(least2) + rough_log2(far);
         smallest = log2_slope<K>(most2) + rough_log2(least_gap);
+        if constexpr (K::kEven) {
+          // However small z is, the derivatives of z k(r) are those of k, times up to 2 rate.
+          truncation += rough_log2(2.0 * K::rate(far * sharpest) / (softest * far));
+        } else {
+          // The slope is r^(A - 2) times a function that never rises.
+          const Vec spread = rough_log2(most2 / least2) * (0.5 * (K::kPower - 2));
+          largest += spread;
+          smallest -= xsimd::max(spread, Vec(0.0));
+        }
       }
-      const Vec error = rule.log2_error<K>(node, far) + largest + log2_tallest;
+      Vec error = truncation + largest;
+      if constexpr (!K::kEven) {
+        if (dim_ > 1) {
+          error = rule.log2_error_beside_cusp<K>(node, xsimd::sqrt(least2), far, is_gradient_);
+        }
+      }
+      error = xsimd::max(error, largest + ProxyRule::kLog2Rounding) + log2_tallest;
       const Vec allowed = xsimd::max(smallest + log2_flattest, level_[half]) + (log2_budget_ - 1);
       if (!xsimd::all(unreached | ((error <= allowed) & (allowed > Vec(-1e15))))) return false;
     }

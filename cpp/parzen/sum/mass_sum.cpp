@@ -142,7 +142,8 @@ bool MassSum<Layout>::add_summary(const Node& node, const Pair& nearness, const 
         const Vec most2 = integer_power(far * sharpest, 2);
         const Mask unreached = least2 > Vec(K::kCompact ? 1 + ProxyRule::kEdgeSlack : kLargest);
         if (!xsimd::all(unreached | ProxyRule::smooth<K>(least2, most2))) return false;
-        const Vec share = exp2(xsimd::min(rule.log2_error<K>(node, far), Vec(100.0)));
+        const Vec share = exp2(xsimd::clip(rule.log2_truncation<K>(node, far),
+                                           Vec(ProxyRule::kLog2Rounding), Vec(100.0)));
         at_ends += share * xsimd::max(K::value(least2), where(!unreached, Vec(kSmallestNormal)));
         worst_share = xsimd::max(worst_share, share);
       }

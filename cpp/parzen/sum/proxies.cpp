@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMaxAxes = 3, kVectors = kBlock / kLanes;
 
-// sum_i w_i L_a(z_i0) L_b(z_i1) L_c(z_i2), with the last index running fastest.
+// sum_i w_i L_a(z_i0) L_b(z_i1) L_c(z_i2), with the first index running fastest.
 std::vector<CompensatedSum<Vec>> lagrange_sums(const Run& run, size_t dim, const Node& node,
                                                const std::array<size_t, kMaxAxes>& orders) {
   std::vector<CompensatedSum<Vec>> sums(orders[0] * orders[1] * orders[2]);
@@ -30,13 +30,13 @@ std::vector<CompensatedSum<Vec>> lagrange_sums(const Run& run, size_t dim, const
       }
     }
     auto sum = sums.begin();
-    for (size_t a = 0; a < orders[0]; ++a) {
+    for (size_t c = 0; c < orders[2]; ++c) {
       for (size_t b = 0; b < orders[1]; ++b) {
         Vec outer[kVectors];
-        for (size_t v = 0; v < kVectors; ++v) outer[v] = basis[0][a][v] * basis[1][b][v];
-        for (size_t c = 0; c < orders[2]; ++c) {
+        for (size_t v = 0; v < kVectors; ++v) outer[v] = basis[2][c][v] * basis[1][b][v];
+        for (size_t a = 0; a < orders[0]; ++a) {
           Vec block(0.0);
-          for (size_t v = 0; v < kVectors; ++v) block = xsimd::fma(outer[v], basis[2][c][v], block);
+          for (size_t v = 0; v < kVectors; ++v) block = xsimd::fma(outer[v], basis[0][a][v], block);
           sum++->add(block);
         }
       }
@@ -52,17 +52,23 @@ ProxyRule::ProxyRule(const Space& space) : dim_(space.mixture.dim()), unit_(spac
   const bool adaptive = space.mixture.sharpness;
   const size_t axes = dim_ + adaptive;
   with_profile(kernel.profile, [&](auto k) {
-    largest_half_width_ = k.kCompact ? 1 : k.kEven ? (axes == 1 ? 1.25 : 0.6) : 4;
-    if (axes > kMaxAxes || !kernel.euclidean() || (dim_ > 1 && !k.kEven)) return;
+    has_cusp_ = dim_ > 1 && !k.kEven;
+    largest_half_width_ = has_cusp_    ? (k.kCompact ? 0.2 : 2.5)
+                          : k.kCompact ? 1
+                          : k.kEven    ? (axes == 1 ? 1.25 : 0.6)
+                                       : 4;
+    // With three axes, too few boxes are both crowded enough and clear of a cusp.
+    if (axes > kMaxAxes - has_cusp_ || !kernel.euclidean()) return;
     // A mass has one degree more than the profile, and a local density `dim` more in sharpness.
-    order_ = k.kDegree == kNotPolynomial ? 18 - 2 * axes
-                                         : size_t(k.kDegree) + 1 + (dim_ == 1 || adaptive) * dim_;
+    order_ = k.kDegree == kNotPolynomial || has_cusp_
+                 ? 18 - 2 * axes
+                 : size_t(k.kDegree) + 1 + (dim_ == 1 || adaptive) * dim_;
   });
-  // Each axis errs by 2 (a rate / 2)^p / p!, magnified by the Lebesgue constant (< 3) of the
-  // others.
+  // Each axis errs by 2 (a / 2)^p |p-th derivative| / p!, magnified by the Lebesgue constant (< 3)
+  // of the others.
   const double order = double(order_);
-  log2_error_factor_ = std::log2(2 * double(axes) * std::pow(3.0, double(axes - 1))) - order -
-                       std::lgamma(order + 1) * kLog2E;
+  log2_error_factor_ = std::log2(2 * double(axes) * std::pow(3.0, double(axes - 1))) - order;
+  log2_factorial_ = std::lgamma(order + 1) * kLog2E;
 }
 
 double ProxyRule::widest(const Node& node) const {
@@ -79,7 +85,7 @@ std::unique_ptr<Points> ProxyRule::make(const Points& points, const Node& node) 
   std::array<size_t, kMaxAxes> orders{1, 1, 1};
   for (size_t j = 0; j < points.axes(); ++j) orders[j] = node.box[j].half_width() > 0 ? order_ : 1;
   const size_t count = orders[0] * orders[1] * orders[2];
-  if (node.size() < 3 * count) return nullptr;
+  if (2 * node.size() < (has_cusp_ ? 3 : 6) * count) return nullptr;
 
   const auto sums = lagrange_sums(points.run(node.begin, node.end), dim_, node, orders);
   Columns columns;
@@ -88,7 +94,7 @@ std::unique_ptr<Points> ProxyRule::make(const Points& points, const Node& node) 
   auto proxies = std::make_unique<Points>(count, dim_, columns);
   for (size_t k = 0; k < count; ++k) {
     proxies->weight()[k] = xsimd::reduce_add(sums[k].total);
-    const size_t index[] = {k / orders[2] / orders[1], k / orders[2] % orders[1], k % orders[2]};
+    const size_t index[] = {k % orders[0], k / orders[0] % orders[1], k / orders[0] / orders[1]};
     for (size_t j = 0; j < points.axes(); ++j) {
       const double offset =
           node.box[j].half_width() * (1 + ChebyshevNodes::of_order(orders[j])[index[j]]);

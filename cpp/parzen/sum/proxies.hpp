@@ -1,6 +1,6 @@
 // Proxy points. Interpolating a kernel over a node's box, K(q - z) = sum_k L_k(z) K(q - z_k), turns
 // the node's points into a Chebyshev grid z_k with weights sum_i w_i L_k(z_i). Sharpness is one
-// more axis. For a polynomial kernel this is exact wherever the box is clear of its corners.
+// more axis. For a polynomial in z this is exact wherever the box is clear of its corners.
 #pragma once
 
 #include "parzen/kernels/profiles.hpp"
@@ -16,20 +16,30 @@ class ProxyRule {
   // Null unless proxies are fewer than the points and the box is small enough for them to be used.
   std::unique_ptr<Points> make(const Points& points, const Node& node) const;
 
-  // log2 of a bound on the interpolation's error, as a share of the kernel's largest value over
-  // the box, for queries whose distance to its far corner is `far` (without sharpness).
+  // log2 of bounds on the interpolation's error, for queries whose distances to the box run from
+  // `near` to `far` (without sharpness). Where the kernel is a polynomial or has no singularity, as
+  // a share of its largest value over the box:
   template <class K>
-  Vec log2_error(const Node& node, Vec far) const {
+  Vec log2_truncation(const Node& node, Vec far) const {
     if constexpr (K::kDegree != kNotPolynomial) {
-      return Vec(kLog2Rounding);
+      return Vec(-kInfinity);
     } else {
       const Vec half_width =
           xsimd::max(Vec(widest(node) * node.sharpness.high),
                      (far + 1.0 / node.sharpness.low) * node.sharpness.half_width());
       const Vec size = half_width * K::rate(far * node.sharpness.high);
-      return xsimd::max((rough_log2(size) + 0.09) * double(order_) + log2_error_factor_,
-                        Vec(kLog2Rounding));
+      return log2_above(size) * double(order_) + log2_error_factor_ - log2_factorial_;
     }
+  }
+  // In the plane, a profile that is not even is singular at the query; then as an absolute error.
+  // A complex step of size c <= r moves r by at most c, and around that circle |z_j / r| averages
+  // under 1.3. So Cauchy's estimate bounds the derivatives of the gradient, k'(r) z_j / r.
+  template <class K>
+  Vec log2_error_beside_cusp(const Node& node, Vec near, Vec far, bool is_gradient) const {
+    const Vec order{double(order_)}, step = xsimd::min(near, order);
+    return log2_above(widest(node) / step) * order + log2_error_factor_ +
+           log2_above(1.3 * (is_gradient ? Vec(1.0) : step / order)) +
+           K::log2_steepest(near, far, step);
   }
 
   // Whether the profile is smooth between two distances, sharpness included.
@@ -42,15 +52,16 @@ class ProxyRule {
 
   // Distances to a box are rounded differently from distances to its points.
   static constexpr double kEdgeSlack = 1e-12;
-
- private:
+  // Rounding's share of the largest term over the box.
   static constexpr double kLog2Rounding = -48;
 
+ private:
   // The box's largest half-width in kernel units.
   double widest(const Node& node) const;
 
   size_t dim_, order_ = 0;
-  double unit_, largest_half_width_, log2_error_factor_;
+  bool has_cusp_;
+  double unit_, largest_half_width_, log2_error_factor_, log2_factorial_;
 };
 
 }  // namespace parzen
