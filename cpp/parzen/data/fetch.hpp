@@ -6,7 +6,7 @@
 namespace parzen {
 
 // Starts loading the cache line at `address`.
-PARZEN_INLINE void prefetch([[maybe_unused]] const double* address) {
+PARZEN_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
   __builtin_prefetch(address);
 #endif

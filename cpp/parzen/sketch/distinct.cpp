@@ -37,9 +37,10 @@ class Filter {
   Filter(const Chunk& chunk, size_t points)
       : chunk_(chunk), bits_(std::ilogb(double(points + 64))), words_(size_t{1} << bits_, 0) {}
 
-  // Returns which of at most 64 rows were in it already, as bits.
-  template <bool Adds>
-  std::uint64_t look_up(Rows block) {
+  size_t words() const { return words_.size(); }
+
+  // Returns which of at most 64 rows were in it already, as bits, and notes each one's word.
+  std::uint64_t add(Rows block, RowIndex* word_of) {
     alignas(64) std::uint64_t hashes[kBlock];
     double scratch[Dim][kBlock];
     const double* x[Dim];
@@ -55,11 +56,15 @@ class Filter {
     std::uint64_t found = 0, *words = words_.data();
     const int shift = 64 - bits_;
     for (size_t i = 0; i < block.count; ++i) {
-      std::uint64_t& word = words[hashes[i] >> shift];
+      word_of[i] = RowIndex(hashes[i] >> shift);
+      prefetch(words + word_of[i]);
+    }
+    for (size_t i = 0; i < block.count; ++i) {
+      std::uint64_t& word = words[word_of[i]];
       const std::uint64_t marked =
           word | kMarks[hashes[i] >> 16 & 511] | kMarks[hashes[i] >> 25 & 511];
       if (marked == word) found |= std::uint64_t{1} << i;
-      if (Adds) word = marked;
+      word = marked;
     }
     return found;
   }
@@ -104,24 +109,17 @@ Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
   return cells;
 }
 
-// For a chunk in which only these rows may repeat an earlier one.
+// For a chunk in which only the `tied` rows, in ascending order, may equal another.
 template <size_t Dim>
-Cells<Dim> tally_few(const Chunk& chunk, Rows repeats) {
-  Filter<Dim> repeated(chunk, 4 * repeats.count);
-  for (size_t at = 0; at < repeats.count; at += kBlock)
-    repeated.template look_up<true>(repeats.slice(at, kBlock));
-  const size_t n = chunk.sample.size();
-  Cells<Dim> cells(n);
-  Cell<Dim>* end = cells.data();
-  Buffer<RowIndex> tied;
-  for (size_t at = 0; at < n; at += kBlock) {
-    const Rows block = Rows{n}.slice(at, kBlock);
-    const std::uint64_t found = repeated.template look_up<false>(block);
-    for_each_set_bit(found, block.count, [&](size_t i) { tied.push_back(RowIndex(at + i)); });
-    for_each_set_bit(~found, block.count, [&](size_t i) { chunk.put(at + i, *end++); });
-  }
-  const Cells<Dim> ties = tally<Dim>(chunk, Rows::of(tied), n);
-  cells.resize(size_t(std::copy(ties.begin(), ties.end(), end) - cells.data()));
+Cells<Dim> tally_few(const Chunk& chunk, Rows tied) {
+  Cells<Dim> cells(chunk.sample.size());
+  parallel_ranges(cells.size(), 2 * Dim, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) chunk.put(row, cells[row]);
+  });
+  // The ties take the first of their rows' places, and the last cells take the others.
+  const Cells<Dim> ties = tally<Dim>(chunk, tied, tied.count);
+  for (size_t k = 0; k < ties.size(); ++k) cells[tied[k]] = ties[k];
+  for (size_t k = tied.count; k-- > ties.size(); cells.pop_back()) cells[tied[k]] = cells.back();
   return cells;
 }
 
@@ -138,22 +136,25 @@ bool seems_distinct(const Chunk& chunk) {
 template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   const size_t n = chunk.sample.size();
-  if (n <= most && seems_distinct<Dim>(chunk)) {
-    Cells<Dim> cells(n);
-    for (size_t row = 0; row < n; ++row) chunk.put(row, cells[row]);
-    return cells;
-  }
+  if (n <= most && seems_distinct<Dim>(chunk)) return tally_few<Dim>(chunk, Rows{0});
   // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.
   Filter<Dim> seen(chunk, std::min(n, most));
-  Buffer<RowIndex> repeats;
-  size_t at = 0;
-  for (; at < n && repeats.size() < 256 + at / 4; at += kBlock) {
+  Buffer<RowIndex> word_of(std::min(n, 2 * most + 1024));  // the loop stops before that
+  Buffer<std::uint8_t> has_repeat(seen.words(), 0);
+  size_t at = 0, repeats = 0;
+  for (; at < n && repeats < 256 + at / 4; at += kBlock) {
     const Rows block = Rows{n}.slice(at, kBlock);
-    for_each_set_bit(seen.template look_up<true>(block), block.count,
-                     [&](size_t i) { repeats.push_back(RowIndex(at + i)); });
-    if (at + block.count - repeats.size() > most) return std::nullopt;
+    for_each_set_bit(seen.add(block, &word_of[at]), block.count,
+                     [&](size_t i) { has_repeat[word_of[at + i]] = 1, ++repeats; });
+    if (at + block.count - repeats > most) return std::nullopt;
   }
-  if (at >= n) return tally_few<Dim>(chunk, Rows::of(repeats));
+  if (at >= n) {
+    Buffer<RowIndex> tied;
+    for (RowIndex row = 0; row < n; ++row) {
+      if (has_repeat[word_of[row]]) tied.push_back(row);
+    }
+    return tally_few<Dim>(chunk, Rows::of(tied));
+  }
 
   const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   std::vector<Cells<Dim>> parts(cut.parts());

@@ -87,31 +87,25 @@ std::uint64_t Windows<Dim>::locate(Rows block, Places& found) const {
   const double* x[Dim];
   for (size_t j = 0; j < Dim; ++j) x[j] = fetch(chunk_.sample.points, j, block, scratch[j]);
   const Vec side(double(1 << side_bits_)), none(double(windows_.size()));
-  alignas(64) double numbers[kBlock];
-  for (size_t w = windows_.size(); w-- > 0;) {
-    const Window window = windows_[w];
-    const bool is_last = w + 1 == windows_.size();
-    for (size_t i = 0; i < block.count; i += kLanes) {
+  const Window *first = windows_.data(), *end = first + windows_.size();
+  std::uint64_t outside = 0;
+  for (size_t i = 0; i < block.count; i += kLanes) {
+    Vec number = none, next = none, place[Dim] = {};
+    for (const Window* window = end; window != first;) {
+      --window;
       Vec t[Dim];
       Mask inside(true);
       for (size_t j = 0; j < Dim; ++j) {
-        t[j] = (load(x[j] + i) - window.low[j]) * window.per_width[j];
+        t[j] = (load(x[j] + i) - window->low[j]) * window->per_width[j];
         inside = inside & (t[j] >= Vec(0.0)) & (t[j] < side);
       }
-      store(numbers + i, xsimd::select(inside, Vec(double(w)), is_last ? none : load(numbers + i)));
-      for (size_t j = 0; j < Dim; ++j) {
-        double* place = found.offsets[j] + i;
-        store(place, xsimd::select(inside, t[j], is_last ? Vec(0.0) : load(place)));
-      }
+      number = xsimd::select(inside, next -= 1.0, number);
+      for (size_t j = 0; j < Dim; ++j) place[j] = xsimd::select(inside, t[j], place[j]);
     }
-  }
-  std::uint64_t outside = 0;
-  for (size_t i = 0; i < block.count; i += kLanes) {
-    Vec number = load(numbers + i);
     outside |= std::uint64_t((number == none).mask()) << i;
     for (size_t j = 0; j < Dim; ++j) {
-      const Vec t = load(found.offsets[j] + i), cell = xsimd::floor(t);
-      store(found.offsets[j] + i, t - cell - 0.5);
+      const Vec cell = xsimd::floor(place[j]);
+      store(found.offsets[j] + i, place[j] - cell - 0.5);
       number = xsimd::fma(number, side, cell);
     }
     as_integers(number).store_unaligned(found.cells + i);
