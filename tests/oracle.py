@@ -123,7 +123,7 @@ class Brute:
             signs, shifts = np.array(maps, dtype=LONG).T
             z = ((y * signs + shifts)[:, None] - self.data) @ self.whitening
             z /= self.factors[:, None]
-            yield signs, z, np.linalg.norm(z, self.norm, axis=-1), heights
+            yield signs, z, lengths(z, self.norm), heights
 
     def log_kernels(self, x):
         terms = [log_profile(self.kernel, r) + heights for _, _, r, heights in self.each_image(x)]
@@ -143,7 +143,9 @@ class Brute:
             slope = PROFILES[self.kernel](r + step).imag / step.imag
             slope = slope * (r < (np.inf if self.kernel in REACH else 1)) / self.factors
             ratio = abs(z) / np.where(r > 0, r, 1)[..., None]
-            normal = np.sign(z) * (ratio == 1 if self.norm == np.inf else ratio ** (self.norm - 1))
+            normal = np.sign(z) * ratio ** (self.norm - 1)
+            if self.norm == np.inf:
+                normal /= np.maximum((ratio == 1).sum(-1, keepdims=True), 1)
             terms = (self.weights * np.exp(heights) * slope)[..., None] * normal @ self.whitening
             total = total + terms.sum(1) * signs
             size = size + np.linalg.norm(terms, axis=-1).sum(1)
@@ -181,6 +183,13 @@ class Brute:
             flip = -a > b
             total = total + self.tail(np.where(flip, -b, a)) - self.tail(np.where(flip, -a, b))
         return (total @ self.weights).astype(float)
+
+
+def lengths(z, p):
+    if not 16 < p < np.inf:
+        return np.linalg.norm(z, p, axis=-1)
+    top = abs(z).max(axis=-1)  # the powers would overflow
+    return top * np.linalg.norm(z / top[..., None], p, axis=-1)
 
 
 def log_sum(logs, axis):

@@ -46,6 +46,26 @@ def test_density_and_gradient_match_brute_force(seed):
         assert (abs(kde.gradient(q) * kept - gradient) <= 1e-10 * size).all()
 
 
+@pytest.mark.parametrize("is_adaptive", [False, True])
+@pytest.mark.parametrize("norm", [1, 1.5, 2, 3, 1e9, np.inf])
+@pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != "box"])
+def test_gradient_of_each_kernel_and_norm(kernel, norm, is_adaptive):
+    rng = np.random.default_rng(0)
+    for d in (2, 3, 14):
+        x, q = rng.random((2, 30, d))
+        options = {"adaptive": rng.uniform(0.6, 1.5, 30) if is_adaptive else None}
+        options |= {"bandwidth": 0.8 * d ** (1 / norm), "kernel": kernel, "norm": norm}
+        gradient, size = Brute(x, **options).gradient(q)
+        assert (abs(KDE(x, **options).gradient(q) - gradient) <= 1e-10 * size).all()
+
+
+@pytest.mark.parametrize("adaptive", [None, [1.3, 0.7]])
+def test_gradient_on_a_ridge_of_the_maximum_norm_is_between_those_beside_it(adaptive):
+    kde = KDE([[0, 0], [0, 0]], 2, norm=np.inf, adaptive=adaptive)
+    beside = kde.gradient([[1, 1 - 1e-9], [1 - 1e-9, 1]])
+    np.testing.assert_allclose(kde.gradient([1, 1]), beside.mean(axis=0), rtol=1e-10)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_mass_is_one_and_boxes_match_the_density(seed):
     """The density is integrated by Sobol points, in coordinates that reach its whole support."""

@@ -32,7 +32,8 @@ struct Max {
   Partial start(Vec z) const { return xsimd::abs(z); }
   Partial fold(Partial top, Vec z) const { return xsimd::max(top, xsimd::abs(z)); }
   Vec squared(Partial top) const { return top * top; }
-  Vec lever(Vec z, Vec r2) const { return where(z * z >= r2, z); }
+  static Mask is_longest(Vec z, Vec r2) { return z * z >= r2; }
+  Vec lever(Vec z, Vec r2) const { return where(is_longest(z, r2), z); }
 };
 
 struct General {

@@ -230,18 +230,32 @@ PARZEN_INLINE void DensitySum<Layout>::for_each_term(const Block& r2, size_t ste
 }
 
 template <class Layout>
-void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, const Block& r2,
-                                      const Block& slopes, bool counts_magnitude) {
+void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, Block& r2, Block& slopes,
+                                      bool counts_magnitude) {
+  if (run.sharpness && norm_ != 2) {
+    // These levers compare a component with the whole length, so both must be rounded alike.
+    Run unscaled = run;
+    unscaled.sharpness = nullptr;
+    measure(unscaled, steps, r2);
+  }
   with_difference(run, [&](const auto& difference) {
+    // Where the longest components tie they share the slope, as they do for any finite p.
+    for (size_t v = 0; norm_ == kInfinity && v < 2 * steps; ++v) {
+      Vec ties(0.0);
+      for (size_t j = 0; j < dim_; ++j)
+        ties +=
+            where(norms::Max::is_longest(difference(j, v / 2, v % 2), r2[v / 2][v % 2]), Vec(1.0));
+      slopes[v / 2][v % 2] /= xsimd::max(ties, Vec(1.0));
+    }
     with_norm(norm_, [&](auto norm) {
       for (size_t j = 0; j < dim_; ++j) {
         Pair sum = both(0), magnitude = both(0);
         for (size_t step = 0; step < steps; ++step) {
           for (size_t half = 0; half < 2; ++half) {
-            Vec z = difference(j, step, half);
-            if (run.sharpness) z *= Layout::source(run.sharpness, step, half);
             const Vec slope = slopes[step][half];
-            const Vec lever = where(slope != Vec(0.0), norm.lever(z, r2[step][half]));
+            Vec lever = norm.lever(difference(j, step, half), r2[step][half]);
+            if (run.sharpness) lever *= Layout::source(run.sharpness, step, half);
+            lever = where(slope != Vec(0.0), lever);
             sum[half] = xsimd::fnma(slope, lever, sum[half]);
             magnitude[half] = xsimd::fma(slope, xsimd::abs(lever), magnitude[half]);
           }
