@@ -163,15 +163,12 @@ class OuterProducts {
   size_t fill_along(Rows rows) {
     const Table points = sample_.points;
     const size_t panels = points.axis_stride == 1 ? points.dim / kLanes : 0;
-    constexpr size_t kTogether = 8;  // rows; more would evict each other
-    for (size_t i = 0; panels && i < rows.count; i += kTogether) {
-      const double* starts[kTogether];
-      for (size_t k = 0; k < kTogether; ++k)
-        starts[k] = points.address(rows.first + std::min(i + k, rows.count - 1), 0);
+    for (size_t i = 0; panels && i < rows.count; i += kRowsTogether) {
+      const auto starts = row_starts(points, rows, i);
       for (size_t p = 0; p < panels; ++p) {
         const Vec scale = maps_[p].first, shift = maps_[p].second;
         Vec* y = &y_[p * kPanel + i];
-        for (size_t k = 0; k < kTogether; ++k)
+        for (size_t k = 0; k < kRowsTogether; ++k)
           y[k] = xsimd::fms(load(starts[k] + p * kLanes), scale, shift);
       }
     }

@@ -77,6 +77,17 @@ PARZEN_INLINE void for_each_axis(const Table& table, Rows rows, double* scratch,
   for (; axis < table.dim; ++axis) use(axis, fetch(table, axis, rows, scratch + axis * spacing));
 }
 
+// Where a few consecutive rows start, with the last repeated as padding. Vectors can run down so
+// many wide rows at once; more would evict each other.
+constexpr size_t kRowsTogether = 8;
+PARZEN_INLINE std::array<const double*, kRowsTogether> row_starts(const Table& table, Rows rows,
+                                                                  size_t first) {
+  std::array<const double*, kRowsTogether> starts;
+  for (size_t i = 0; i < kRowsTogether; ++i)
+    starts[i] = table.address(rows.first + std::min(first + i, rows.count - 1), 0);
+  return starts;
+}
+
 // The weights of some rows (1 if there are none), padded with zeros.
 PARZEN_INLINE void fetch_weights(const double* weights, Rows rows, double* to) {
   if (!weights) {

@@ -46,13 +46,10 @@ void widen(Extent& extent, const Extent& by) {
 size_t scan_wide(const Table& table, Rows rows, Extent* extents, double* copy_to) {
   const size_t vectors = table.axis_stride == 1 ? table.dim / kLanes : 0;
   if (!vectors) return 0;
-  constexpr size_t kTogether = 8;  // rows; more would evict each other
   Buffer<std::array<Vec, 3>> found(vectors, {kInfinity, -kInfinity, 0.0});
-  for (size_t first = 0; first < rows.count; first += kTogether) {
-    const double* starts[kTogether];
-    for (size_t i = 0; i < kTogether; ++i)
-      starts[i] = table.address(rows.first + std::min(first + i, rows.count - 1), 0);
-    for (size_t i = 0; copy_to && i < std::min(kTogether, rows.count - first); ++i) {
+  for (size_t first = 0; first < rows.count; first += kRowsTogether) {
+    const auto starts = row_starts(table, rows, first);
+    for (size_t i = 0; copy_to && i < std::min(kRowsTogether, rows.count - first); ++i) {
       double* to = copy_to + (rows.first + first + i) * table.dim;
       for (size_t v = 0; v < vectors; ++v) store(to + v * kLanes, load(starts[i] + v * kLanes));
       store(to + table.dim - kLanes, load(starts[i] + table.dim - kLanes));

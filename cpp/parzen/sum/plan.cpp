@@ -2,7 +2,6 @@
 
 #include "parzen/kernels/norms.hpp"
 #include "parzen/sum/costs.hpp"
-#include "parzen/sum/expansion/expansion.hpp"
 #include "parzen/sum/layout.hpp"
 
 namespace parzen {
@@ -76,7 +75,7 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
     std::optional<CellLayout> best;
     if (!Expansion::applies(mixture_)) return best;
     const size_t dim = mixture_.dim(), n = mixture_.sample.size();
-    const std::vector<Expansion::Members> bands = Expansion::bands_of(mixture_);
+    std::vector<Expansion::Members> bands = Expansion::bands_of(mixture_);
     double least = kInfinity, covered = 0;  // the volume of a finer mesh's occupied cells
     // On the finest mesh, the channels' translation tables outgrow the cache.
     for (size_t order = dim == 1 && mixture_.sharpness ? 16 : 8; order <= kMaxOrder; order += 8) {
@@ -106,6 +105,9 @@ const std::optional<Plan::CellLayout>& Plan::layout() const {
         best.emplace(std::move(layout));
       }
     }
+    if (!best) return best;
+    for (size_t k = 0; k < bands.size(); ++k) bands[k].cells = best->bands[k].cells;
+    best->members = std::move(bands);
     return best;
   });
 }

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "parzen/sum/expansion/mesh.hpp"
+#include "parzen/sum/expansion/expansion.hpp"
 #include "parzen/sum/frame.hpp"
 #include "parzen/sum/mixture.hpp"
 #include "parzen/support/lazy.hpp"
@@ -25,8 +25,9 @@ class Plan {
   Plan(const Mixture& mixture, Routing routing) : mixture_(mixture), routing_(routing) {}
 
   Route choose(const Workload& work) const;
-  // The mesh of the expansion, if choose() can pick one.
+  // The mesh and the bands of the expansion, if choose() can pick one.
   const Mesh& mesh() const { return layout()->mesh; }
+  const std::vector<Expansion::Members>& members() const { return layout()->members; }
 
  private:
   struct BandLayout {
@@ -36,6 +37,7 @@ class Plan {
   struct CellLayout {
     Mesh mesh;
     std::vector<BandLayout> bands;
+    std::vector<Expansion::Members> members{};
   };
   const std::optional<CellLayout>& layout() const;
   double band_cost(const Mesh& mesh, const BandLayout& band, double queries, double query_cells,

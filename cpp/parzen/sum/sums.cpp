@@ -56,7 +56,7 @@ struct Sums::Routes {
           .evaluate(request);
     } else {
       const Expansion& built =
-          expansion.get([&] { return Expansion(mixture, scales, plan.mesh()); });
+          expansion.get([&] { return Expansion(mixture, scales, plan.mesh(), plan.members()); });
       std::vector<RowIndex> unresolved;
       Buffer<double> floors;
       if constexpr (std::is_same_v<Request, MassRequest>) {

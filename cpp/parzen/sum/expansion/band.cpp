@@ -30,7 +30,7 @@ double Band::radius(const Mixture& mixture) {
                                                              mixture.sample.total_weight / 16));
 }
 
-Band::Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows)
+Band::Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows, double likely_cells)
     : dim_(mixture.dim()),
       mesh_(mesh),
       sharpness_(std::exp2(-index / 2.0)),
@@ -38,7 +38,7 @@ Band::Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows)
                  std::exp(-radius(mixture) * radius(mixture) / 2)),
       reach_(Translation::reach(mesh, radius(mixture))),
       frame_(cell_frame(mixture, mesh, index)),
-      moments_(cell_moments(mixture, rows, frame_, mesh, std::exp2(index))) {
+      moments_(cell_moments(mixture, rows, frame_, mesh, std::exp2(index), likely_cells)) {
   if (dim_ > 1) return;
   const size_t cells = moments_.keys.size();
   weight_before_.resize(cells + 1);

@@ -32,7 +32,7 @@ class Band {
   static constexpr size_t kFewQueries = 32;
 
   // Band `index` has the squared sharpness in (2^-(index + 1), 2^-index].
-  Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows);
+  Band(const Mixture& mixture, const Mesh& mesh, int index, Rows rows, double likely_cells);
 
   // The wide frame in which a band's cells have unit size.
   static Frame cell_frame(const Mixture& mixture, const Mesh& mesh, int index);

@@ -137,10 +137,11 @@ std::vector<Expansion::Members> Expansion::bands_of(const Mixture& mixture) {
   return bands;
 }
 
-Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh)
+Expansion::Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh,
+                     const std::vector<Members>& bands)
     : mixture_(mixture), scales_(scales), mesh_(mesh) {
-  for (const Members& members : bands_of(mixture))
-    bands_.emplace_back(mixture, mesh, members.band, members.rows(mixture));
+  for (const Members& members : bands)
+    bands_.emplace_back(mixture, mesh, members.band, members.rows(mixture), members.cells);
 }
 
 // `readings` has the block's sums, one for each component of the answer. Half the tolerance is left

@@ -16,6 +16,7 @@ class Expansion {
   struct Members {
     int band;
     std::vector<RowIndex> list;
+    double cells = 0;  // about how many they occupy
     Rows rows(const Mixture& mixture) const {
       return mixture.sharpness ? Rows::of(list) : Rows{mixture.sample.size()};
     }
@@ -27,7 +28,8 @@ class Expansion {
   // finest mesh each polynomial takes hundreds of cells.
   static bool keeps_line(const Mesh& mesh, size_t queries);
 
-  Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh);
+  Expansion(const Mixture& mixture, const Scales& scales, const Mesh& mesh,
+            const std::vector<Members>& bands);
   ~Expansion();
 
   // Each answers what it can, and returns the rows that it could not. For a gradient's, it may fill

@@ -164,13 +164,11 @@ class LineMoments {
 
 }  // namespace
 
-void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer& layer) {
+void line_moments(const Sample& sample, Rows rows, const Frame& frame, size_t likely_cells,
+                  CellLayer& layer) {
   // Each part pays for all the cells that it meets.
-  size_t least_part = 1 << 15, cells = 0;
-  if (rows.count > 2 * least_part) {
-    cells = size_t(estimate_cells(frame, sample.points, rows));
-    least_part = std::clamp(256 * cells, least_part, ceil_div(rows.count, 2));
-  }
+  const size_t least_part =
+      std::max<size_t>(1 << 15, std::min(256 * likely_cells, ceil_div(rows.count, 2)));
   // Equal parts, and an even number of them, leave no thread waiting.
   const size_t wanted =
       std::min(ceil_div(rows.count, least_part), std::clamp<size_t>(rows.count >> 20, 8, 256));
@@ -180,7 +178,7 @@ void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer
     std::vector<LineMoments<order>> parts(cut.parts());
     parallel_for(cut.parts(), (2 + order / 8.0) * double(rows.count), [&](size_t part) {
       parts[part].take(sample, rows.slice(cut.begin(part), cut.part_size), frame, bulk,
-                       std::min(cells, cut.part_size));
+                       std::min(likely_cells, cut.part_size));
     });
     for (size_t part = 1; part < parts.size(); ++part) parts[0].merge(parts[part]);
     parts[0].write(layer);

@@ -6,6 +6,7 @@
 namespace parzen {
 
 // Fills in the keys and coefficients of a layer whose `cell_size` is the mesh's order.
-void line_moments(const Sample& sample, Rows rows, const Frame& frame, CellLayer& layer);
+void line_moments(const Sample& sample, Rows rows, const Frame& frame, size_t likely_cells,
+                  CellLayer& layer);
 
 }  // namespace parzen

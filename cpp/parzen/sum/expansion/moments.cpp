@@ -109,12 +109,12 @@ void sorted_moments(const Mixture& mixture, Rows rows, const Frame& frame, const
 }  // namespace
 
 CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
-                       double band_scale) {
+                       double band_scale, double likely_cells) {
   CellLayer layer;
   const size_t per_channel = mesh.coefficients(mixture.dim());
   layer.cell_size = mesh.channels * per_channel;
   if (layer.cell_size == mesh.order) {
-    line_moments(mixture.sample, rows, frame, layer);
+    line_moments(mixture.sample, rows, frame, size_t(likely_cells), layer);
   } else {
     with_order(mesh.order, [&](auto order) {
       sorted_moments<order>(mixture, rows, frame, mesh, band_scale, layer);

@@ -8,6 +8,6 @@ namespace parzen {
 
 // With channels, `band_scale` times a row's squared sharpness must lie in (1/2, 1].
 CellLayer cell_moments(const Mixture& mixture, Rows rows, const Frame& frame, const Mesh& mesh,
-                       double band_scale);
+                       double band_scale, double likely_cells);
 
 }  // namespace parzen
