@@ -189,7 +189,7 @@ def lengths(z, p):
     if not 16 < p < np.inf:
         return np.linalg.norm(z, p, axis=-1)
     top = abs(z).max(axis=-1)  # the powers would overflow
-    return top * np.linalg.norm(z / top[..., None], p, axis=-1)
+    return top * np.linalg.norm(z / np.where(top > 0, top, 1)[..., None], p, axis=-1)
 
 
 def log_sum(logs, axis):

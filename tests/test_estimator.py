@@ -66,6 +66,21 @@ def test_gradient_on_a_ridge_of_the_maximum_norm_is_between_those_beside_it(adap
     np.testing.assert_allclose(kde.gradient([1, 1]), beside.mean(axis=0), rtol=1e-10)
 
 
+@pytest.mark.parametrize("high", [1, np.inf])
+def test_transformed_rows_and_queries_may_be_subnormal(high):
+    p_values = np.array([5e-324, 1e-320, 3e-312, 1e-308, 1e-300, 0.2])
+    options = {"bounds": [(0, high)], "boundary": ["transform"]}
+    kde, brute = KDE(p_values, 2.0, **options), Brute(p_values, 2.0, **options)
+    q = p_values * 3
+    assert_logs_close(kde.logpdf(q), brute.logpdf(q), 1e-10)
+    assert_close(kde.cdf(q), brute.mass(0, q), 1e-10)
+
+
+def test_quantiles_of_subnormal_shares():
+    shares = [1e-320, 1e-315, 1e-309]
+    np.testing.assert_allclose(KDE([0.0], 1).ppf(shares), special.ndtri(shares), rtol=1e-6)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_mass_is_one_and_boxes_match_the_density(seed):
     """The density is integrated by Sobol points, in coordinates that reach its whole support."""

@@ -26,6 +26,21 @@ def test_1d_modes_are_those_on_a_fine_grid(seed):
         assert abs(found - peak).min() < 2e-4
 
 
+@pytest.mark.parametrize("h", [0.3, 0.7, 0.9, 0.93])
+def test_a_probit_mode_far_from_its_row(h):
+    kde = KDE([0.02], h, bounds=(0, 1), boundary="transform")
+    expected = stats.norm.cdf(stats.norm.ppf(0.02) / (1 - h * h))
+    np.testing.assert_allclose(kde.modes(), [expected], rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "h", "high"), [("gaussian", 1.5, 1), ("exponential", 0.5, 1), ("exponential", 2, None)]
+)
+def test_a_density_that_rises_without_end_has_its_mode_at_the_bound(kernel, h, high):
+    found = KDE([0.02, 0.5], h, kernel=kernel, bounds=(0, high), boundary="transform").modes()
+    assert 0 < found[0] < 1e-300
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
 @pytest.mark.parametrize("d", [1, 2, 4])
 def test_modes_of_separate_clusters_at_any_scale(d, scale):

@@ -10,6 +10,8 @@ from ._density import Density
 from ._types import Floats
 
 _NODES_PER_BANDWIDTH = 16
+# In transformed units, as far as the least float from a bound.
+_OUTWARD = np.geomspace(0.01, 1500, 600)
 
 
 def _mesh_near(points: Floats, width: float, reach: float) -> Floats:
@@ -24,6 +26,17 @@ def _mesh_near(points: Floats, width: float, reach: float) -> Floats:
         (stops - starts) / steps, steps + 1
     )
     return mesh
+
+
+def _followed_outward(density: Density, nodes: Floats) -> Floats:
+    """With more nodes past an end where a transform's slope keeps the density rising."""
+    if len(nodes) < 2:
+        return nodes
+    axis, logs = density.bounds[0], density.logpdf(nodes[[0, 1, -1, -2], None])
+    ends = density.bounds.to_working(nodes[[0, -1], None])[0]
+    y = (ends + np.outer([-1, 1], _OUTWARD))[logs[::2] > logs[1::2]]
+    x = density.bounds.from_working(y.reshape(-1, 1))[:, 0]
+    return np.union1d(nodes, x[(x > axis.low) & (x < axis.high)])
 
 
 def mesh(density: Density) -> Floats:
@@ -53,7 +66,9 @@ def mesh(density: Density) -> Floats:
     # A reflected density is level at its bound, and a transformed one is undefined there.
     ends = np.array([end for end in axis[:2] if math.isfinite(end)])
     inside = nodes[(nodes > axis.low) & (nodes < axis.high)]
-    return np.unique(np.r_[inside, [] if axis.boundary == "transform" else ends])
+    if axis.boundary == "transform":
+        return _followed_outward(density, np.unique(inside))
+    return np.unique(np.r_[inside, ends])
 
 
 def bisect(is_past: Callable[[Floats], NDArray[np.bool_]], before: Floats, past: Floats) -> Floats:
@@ -81,7 +96,7 @@ def turning_points(density: Density, nodes: Floats) -> tuple[Floats, Floats]:
     heights, slopes = density.pdf(nodes[:, None]), slope(nodes)
     # Slopes within rounding of 0 are level ground, not turns.
     stretch = density.bounds.to_working(nodes[:, None], log_slope=False)[1].get(0, 1.0)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         clear = abs(slopes) > heights * stretch * (1e-12 / density.core.extent(0))
     x, rising = nodes[clear], slopes[clear] > 0
     if not x.size:

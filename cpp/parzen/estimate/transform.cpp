@@ -48,7 +48,7 @@ void to_line(const Table& x, Interval bounds, bool log_slope, double* y, double*
                                 : exp2<-100>(u * u * (kLog2E / 2)) * (kSqrt2Pi / length) * 0x1p100;
         }
       } else {
-        const Vec log_depth = xsimd::log(u);
+        const Vec log_depth = gradual_log(u);
         mapped = std::isfinite(bounds.low) ? log_depth : -log_depth;
         if (slope) steepness = log_slope ? -log_depth : 1.0 / u;
       }

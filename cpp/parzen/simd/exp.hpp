@@ -68,6 +68,12 @@ PARZEN_INLINE Vec binary_exponent(Vec x) {
   return from_bits((bits_of(x) >> 52) | bits_of(Vec(0x1p52))) - Vec(0x1p52 + 1023);
 }
 
+// The natural logarithm, for subnormal numbers too, where xsimd's is wrong.
+PARZEN_INLINE Vec gradual_log(Vec x) {
+  const Mask is_tiny = x < Vec(kSmallestNormal);
+  return xsimd::log(xsimd::select(is_tiny, x * 0x1p64, x)) - where(is_tiny, Vec(64 * kLn2));
+}
+
 // At most log2 x, and within 0.09 of it, for x >= 0: the chord between powers of two.
 PARZEN_INLINE Vec rough_log2(Vec x) {
   const Vec chord = from_bits((bits_of(x) >> 20) | bits_of(Vec(0x1p32 * 0x1p20))) - Vec(0x1p52);

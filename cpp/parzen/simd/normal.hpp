@@ -69,7 +69,7 @@ PARZEN_INLINE Vec refined_tail_inverse(Vec p, Vec u, Vec scaled_tail) {
 template <size_t N>
 PARZEN_INLINE void normal_tail_inverse_each(Vec (&p)[N], size_t count) {
   Vec u[N], tail[N];
-  for (size_t i = 0; i < count; ++i) u[i] = xsimd::log(p[i]);
+  for (size_t i = 0; i < count; ++i) u[i] = gradual_log(p[i]);
   for (size_t i = 0; i < count; ++i) u[i] = rough_tail_inverse(u[i]);
   for (size_t i = 0; i < count; ++i) tail[i] = scaled_normal_tail(u[i]);
   for (size_t i = 0; i < count; ++i) p[i] = refined_tail_inverse(p[i], u[i], tail[i]);
