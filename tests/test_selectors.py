@@ -498,3 +498,14 @@ def test_a_selector_is_converted_to_the_kernel_and_a_number_is_not(kernel, ratio
         ratio, 1e-4
     )
     assert KDE(x, 0.3, kernel=kernel).bandwidth == 0.3
+
+
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+@pytest.mark.parametrize("side", [1, 2, 3, 7, 200])
+@pytest.mark.parametrize("name", ["silverman", "sheather_jones", "isj", "lscv", "amortized"])
+def test_quartiles_that_just_fit_in_one_tie_have_no_spread(name, side):
+    values, counts = np.array([-0.5, 0, 1]), np.array([side, 2 * side + 1, side])
+    x, select = values.repeat(counts), getattr(bandwidth, name)
+    found = [select(x), select(x + 0.3), select(values, counts=counts, weights=np.full(3, 0.1))]
+    assert found == pytest.approx([found[0]] * 3, rel=1e-3)
+    assert found[0] > x.std() / 100

@@ -18,8 +18,12 @@ struct Window {
   double start, length;
 
   // How much of it lies between two weights.
-  double overlap(double from, double to) const {
-    return std::max(0.0, std::min(to - start, length) - std::max(from - start, 0.0));
+  double overlap(double from, double to) const { return before(to) - before(from); }
+
+  // Weights are rounded, and a sliver of the next value would turn a spread of 0 into 1e-16.
+  double before(double weight) const {
+    const double part = weight - start, sliver = std::min(length * 1e-3, (start + length) * 1e-13);
+    return part <= sliver ? 0 : part >= length - sliver ? length : part;
   }
 };
 
