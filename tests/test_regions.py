@@ -26,6 +26,19 @@ def test_1d_modes_are_those_on_a_fine_grid(seed):
         assert abs(found - peak).min() < 2e-4
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "epanechnikov"])
+@pytest.mark.parametrize("norm", [1, 1.05, np.inf])
+@pytest.mark.parametrize("d", [2, 3, 5])
+def test_modes_do_not_stall_on_a_norms_ridges(d, norm, kernel):
+    rng = np.random.default_rng(d)
+    options = {"bounds": (0, 1), "boundary": ["truncate", "reflect"]} if d == 2 else {}
+    bandwidth = 0.1 * correlated(d, rng)
+    kde = KDE(rng.random((12, d)), bandwidth, kernel=kernel, norm=norm, **options)
+    found = kde.modes()
+    around = found + 1e-5 * kde.scales * rng.normal(size=(300, 1, d))
+    assert (kde.pdf(around) <= kde.pdf(found) * (1 + 1e-7)).all()
+
+
 @pytest.mark.parametrize("h", [0.3, 0.7, 0.9, 0.93])
 def test_a_probit_mode_far_from_its_row(h):
     kde = KDE([0.02], h, bounds=(0, 1), boundary="transform")
@@ -34,7 +47,8 @@ def test_a_probit_mode_far_from_its_row(h):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "h", "high"), [("gaussian", 1.5, 1), ("exponential", 0.5, 1), ("exponential", 2, None)]
+    ("kernel", "h", "high"),
+    [("gaussian", 1.5, 1), ("exponential", 0.5, 1), ("exponential", 2, None)],
 )
 def test_a_density_that_rises_without_end_has_its_mode_at_the_bound(kernel, h, high):
     found = KDE([0.02, 0.5], h, kernel=kernel, bounds=(0, high), boundary="transform").modes()

@@ -25,6 +25,11 @@ def _one_per_cell(z: Floats, width: float) -> Indices:
     return np.sort(order[is_first])
 
 
+def _unit(vectors: Floats) -> Floats:
+    """Each row's direction, or 0."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300))
+
+
 class _Starts:
     """Where the climbers start, in kernel units, with the log density and its gradient there."""
 
@@ -34,8 +39,7 @@ class _Starts:
 
     def are_ahead(self, z: Floats, heights: Floats, slopes: Floats) -> NDArray[np.bool_]:
         """Whether each point has a start just ahead on a steady rise, and so need not climb."""
-        lengths = np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-300)
-        distances, ahead = self.tree.query(z + 0.35 * slopes / lengths)
+        distances, ahead = self.tree.query(z + 0.35 * _unit(slopes))
         step = self.z[ahead] - z
         first, last = (np.einsum("ij,ij->i", step, s) for s in (slopes, self.slopes[ahead]))
         # A cubic with these end slopes rises by half their sum if its slope is linear, and by under
@@ -133,7 +137,8 @@ class _Climb:
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, starts, done = np.ones(len(y)), y.copy(), []
-        for turn in range(_MAX_ROUNDS):
+        has_ridges = density.kernel.norm != 2
+        for turn in range(_MAX_ROUNDS // 20 if has_ridges else _MAX_ROUNDS):
             lengths = np.linalg.norm(slopes, axis=1)
             # Steps longer than the mean shift's, at rate 1, could jump over a shallow peak.
             rates = np.minimum(rates, np.clip(lengths, 0.1, 0.5) / np.maximum(lengths, 1e-300))
@@ -165,9 +170,45 @@ class _Climb:
             )
         else:
             done.append(y)
-        return self._distinct(self._folded(np.concatenate(done)))
+        y = self._distinct(np.concatenate(done))
+        if has_ridges:
+            y = self._distinct(self._along_ridges(y))
+        return self._data_units(y)
+
+    def _along_ridges(self, y: Floats, longest_step: float = 2 * _SAME_PEAK) -> Floats:
+        """Shor's r-algorithm, since plain ascent stalls where the gradient jumps across a ridge.
+
+        Each time that a climber passes the crest, its space shrinks in the direction of the jump.
+        """
+        first, slopes = self._survey(y)
+        best, highest, last, rows = y.copy(), first.copy(), first.copy(), np.arange(len(y))
+        rates = np.full(len(y), longest_step / 20)
+        spaces = np.tile(np.eye(self.density.d), (len(y), 1, 1))
+        for _ in range(_MAX_ROUNDS):
+            steps = np.matvec(spaces, _unit(np.vecmat(slopes, spaces)))
+            lengths = np.linalg.norm(steps, axis=1)
+            rates = np.minimum(rates, longest_step / np.maximum(lengths, 1e-300))
+            if not (keep := rates * lengths > _LAST_STEP).any():
+                break
+            y, rows, rates, spaces, slopes, steps = (
+                v[keep] for v in (y, rows, rates, spaces, slopes, steps)
+            )
+            y = self._confine(y + (steps * rates[:, None]) @ self.root.T)
+            heights, new_slopes = self._survey(y)
+            last[rows], higher = heights, heights > highest[rows]
+            best[rows[higher]], highest[rows[higher]] = y[higher], heights[higher]
+            passed = np.vecdot(new_slopes, steps) <= 0
+            jumps = _unit(np.vecmat(new_slopes - slopes, spaces)) * passed[:, None]
+            spaces -= 2 / 3 * np.matvec(spaces, jumps)[:, :, None] * jumps[:, None]
+            slopes[passed] = new_slopes[passed]
+            rates[~passed] *= 1.3
+        # After a long way the space may have collapsed, and a step may cross a shallow peak.
+        if (again := np.minimum(first, last) < highest - 1e-7).any() and longest_step > 1e-5:
+            best[again] = self._along_ridges(best[again], longest_step / 4)
+        return best
 
     def _distinct(self, y: Floats) -> Floats:
+        y = self._folded(y)
         y = y[np.argsort(-self._survey(y)[0], kind="stable")]
         places = [y @ self.inverse]
         if periodic := self.density.bounds.having("periodic"):  # a peak on the seam has two places
@@ -177,7 +218,7 @@ class _Climb:
                 moved[:, j] -= (high - low) * (y[:, j] > low / 2 + high / 2)
             places.append(moved @ self.inverse)
         lower = [KDTree(z).query_pairs(_SAME_PEAK, output_type="ndarray")[:, 1] for z in places]
-        return self._data_units(np.delete(y, np.concatenate(lower), axis=0))
+        return np.delete(y, np.concatenate(lower), axis=0)
 
 
 def modes(density: Density) -> Floats:
