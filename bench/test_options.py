@@ -51,6 +51,21 @@ def test_gradient_in_the_plane(race):
     )
 
 
+@pytest.mark.parametrize(
+    ("shape", "kernel", "method"),
+    [("clustered", "gaussian", "gradient"), ("lognormal", "triangle", "pdf")],
+)
+def test_growth_in_the_plane(race, shape, kernel, method):
+    """Four times the rows and queries: summing every pair would take 16 times as long."""
+
+    def at(n):
+        x = make(shape, n, 2)
+        return lambda: getattr(KDE(x, "scott", kernel=kernel), method)(x)
+
+    title = f"{kernel} {method}, {shape}, d = 2, n = m = 4e5"
+    race(title, at(400_000), {"1e5": at(100_000)}, 8, at_most=True)
+
+
 @pytest.mark.parametrize(("n", "d"), [(1000, 1), (10**5, 3)])
 def test_sample(race, n, d):
     x = make("normal", n, d)

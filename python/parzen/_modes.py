@@ -10,6 +10,7 @@ from ._root import scales_of
 from ._types import Floats, Indices
 
 _MAX_ROUNDS = 2000
+_MOST_MATRIX_ENTRIES = 1 << 22
 # In bandwidths: a climb ends at steps this short, and peaks this near each other are one.
 _LAST_STEP, _SAME_PEAK = 1e-9, 1e-2
 _ROUGH_RTOL = 1e-5
@@ -172,7 +173,12 @@ class _Climb:
             done.append(y)
         y = self._distinct(np.concatenate(done))
         if has_ridges:
-            y = self._distinct(self._along_ridges(y))
+            stalled = np.flatnonzero(np.linalg.norm(self._survey(y)[1], axis=1) > 10 * _LAST_STEP)
+            together = max(1, _MOST_MATRIX_ENTRIES // density.d**2)
+            for at in range(0, len(stalled), together):
+                rows = stalled[at : at + together]
+                y[rows] = self._along_ridges(y[rows])
+            y = self._distinct(y)
         return self._data_units(y)
 
     def _along_ridges(self, y: Floats, longest_step: float = 2 * _SAME_PEAK) -> Floats:
