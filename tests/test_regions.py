@@ -39,6 +39,12 @@ def test_modes_do_not_stall_on_a_norms_ridges(d, norm, kernel):
     assert (kde.pdf(around) <= kde.pdf(found) * (1 + 1e-7)).all()
 
 
+@pytest.mark.parametrize("low", [-0.7768154993621917, 0, 0.1, 3.3])
+def test_a_level_circle_has_a_mode(low):
+    kde = KDE([low], 0.5, kernel="triangle", bounds=(low, low + 0.5), boundary="periodic")
+    assert kde.pdf(kde.modes()[0]) == pytest.approx(2)
+
+
 @pytest.mark.parametrize("h", [0.3, 0.7, 0.9, 0.93])
 def test_a_probit_mode_far_from_its_row(h):
     kde = KDE([0.02], h, bounds=(0, 1), boundary="transform")

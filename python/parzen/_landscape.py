@@ -99,9 +99,10 @@ def turning_points(density: Density, nodes: Floats) -> tuple[Floats, Floats]:
     with np.errstate(over="ignore", invalid="ignore"):
         clear = abs(slopes) > heights * stretch * (1e-12 / density.core.extent(0))
     x, rising = nodes[clear], slopes[clear] > 0
-    if not x.size:
-        return nodes[[np.argmax(heights)]], x
     period = axis.high - axis.low if axis.boundary == "periodic" else None
+    # Only rounding at a corner can make a circle slope one way.
+    if not x.size or (period and rising.all() == rising.any()):
+        return nodes[[np.argmax(heights)]], x[:0]
     if period:
         x, rising = np.r_[x, x[0] + period], np.r_[rising, rising[0]]
     turns = np.flatnonzero(rising[:-1] != rising[1:])
