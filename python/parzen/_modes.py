@@ -171,14 +171,14 @@ class _Climb:
             )
         else:
             done.append(y)
-        y = self._distinct(np.concatenate(done))
+        y, slopes = self._distinct(np.concatenate(done))
         if has_ridges:
-            stalled = np.flatnonzero(np.linalg.norm(self._survey(y)[1], axis=1) > 10 * _LAST_STEP)
+            stalled = np.flatnonzero(np.linalg.norm(slopes, axis=1) > 10 * _LAST_STEP)
             together = max(1, _MOST_MATRIX_ENTRIES // density.d**2)
             for at in range(0, len(stalled), together):
                 rows = stalled[at : at + together]
                 y[rows] = self._along_ridges(y[rows])
-            y = self._distinct(y)
+            y, _ = self._distinct(y)
         return self._data_units(y)
 
     def _along_ridges(self, y: Floats, longest_step: float = 2 * _SAME_PEAK) -> Floats:
@@ -213,9 +213,12 @@ class _Climb:
             best[again] = self._along_ridges(best[again], longest_step / 4)
         return best
 
-    def _distinct(self, y: Floats) -> Floats:
+    def _distinct(self, y: Floats) -> tuple[Floats, Floats]:
+        """The highest of the points at each peak, and the slopes there."""
         y = self._folded(y)
-        y = y[np.argsort(-self._survey(y)[0], kind="stable")]
+        heights, slopes = self._survey(y)
+        order = np.argsort(-heights, kind="stable")
+        y, slopes = y[order], slopes[order]
         places = [y @ self.inverse]
         if periodic := self.density.bounds.having("periodic"):  # a peak on the seam has two places
             moved = y.copy()
@@ -224,7 +227,8 @@ class _Climb:
                 moved[:, j] -= (high - low) * (y[:, j] > low / 2 + high / 2)
             places.append(moved @ self.inverse)
         lower = [KDTree(z).query_pairs(_SAME_PEAK, output_type="ndarray")[:, 1] for z in places]
-        return np.delete(y, np.concatenate(lower), axis=0)
+        kept = np.delete(np.arange(len(y)), np.concatenate(lower))
+        return y[kept], slopes[kept]
 
 
 def modes(density: Density) -> Floats:

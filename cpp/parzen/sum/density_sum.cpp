@@ -105,7 +105,7 @@ PARZEN_INLINE void DensitySum<Layout>::with_difference(const Run& run, const Act
   }
 }
 
-// Squared distances of the block's pairs, infinite for those that do not count.
+// Squared distances of the block's pairs.
 template <class Layout>
 void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const {
   // Several steps at a time keep the arithmetic units busy while each waits for its last axis.
@@ -150,6 +150,11 @@ void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const 
       });
     });
   }
+}
+
+// Puts distances in each source's own bandwidth, and makes those that do not count infinite.
+template <class Layout>
+PARZEN_INLINE void DensitySum<Layout>::adjust(const Run& run, size_t steps, Block& r2) const {
   const Vec never(kInfinity);
   for (size_t v = 0; run.sharpness && v < 2 * steps; ++v) {
     const Vec sharpness = Layout::source(run.sharpness, v / 2, v % 2);
@@ -230,14 +235,8 @@ PARZEN_INLINE void DensitySum<Layout>::for_each_term(const Block& r2, size_t ste
 }
 
 template <class Layout>
-void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, Block& r2, Block& slopes,
+void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, const Block& r2, Block& slopes,
                                       bool counts_magnitude) {
-  if (run.sharpness && norm_ != 2) {
-    // These levers compare a component with the whole length, so both must be rounded alike.
-    Run unscaled = run;
-    unscaled.sharpness = nullptr;
-    measure(unscaled, steps, r2);
-  }
   with_difference(run, [&](const auto& difference) {
     // Where the longest components tie they share the slope, as they do for any finite p.
     for (size_t v = 0; norm_ == kInfinity && v < 2 * steps; ++v) {
@@ -273,8 +272,12 @@ template <class Layout>
 void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
   const size_t steps = ceil_div(run.count, Layout::kSourcesPerStep);
   const double* heights = or_ones(run.height);
-  Block r2, slopes;
+  Block r2, unadjusted, slopes;
   measure(run, steps, r2);
+  // These norms' levers compare a component with the whole length, so both must be rounded alike.
+  const bool needs_lengths = is_gradient_ && norm_ != 2;
+  if (needs_lengths) std::copy_n(r2, steps, unadjusted);
+  adjust(run, steps, r2);
   // In many dimensions, most blocks have no pair within a compact kernel.
   if (is_compact_ && dim_ > 4 && !any_within_one(r2, steps)) return;
   with_profile(space_.mixture.kernel.profile, [&](auto k) {
@@ -293,7 +296,8 @@ void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
     });
     for (size_t half = 0; half < 2; ++half) sum_[half].add(sum[half]);
   });
-  if (is_gradient_) add_gradient(run, steps, r2, slopes, counts_magnitude);
+  if (is_gradient_)
+    add_gradient(run, steps, needs_lengths ? unadjusted : r2, slopes, counts_magnitude);
 }
 
 template <class Layout>
@@ -437,27 +441,17 @@ bool DensitySum<Layout>::add_summary(const Node& node, const Pair& nearness,
 
       const Vec far = xsimd::sqrt(far2);
       Vec largest = log2_value<K>(least2), smallest = log2_value<K>(most2);
-      Vec truncation = rule.log2_truncation<K>(node, far);
       if (is_gradient_) {
         largest = log2_slope<K>(least2) + rough_log2(far);
         smallest = log2_slope<K>(most2) + rough_log2(least_gap);
-        if constexpr (K::kEven) {
-          // However small z is, the derivatives of z k(r) are those of k, times up to 2 rate.
-          truncation += rough_log2(2.0 * K::rate(far * sharpest) / (softest * far));
-        } else {
+        if constexpr (!K::kEven) {
           // The slope is r^(A - 2) times a function that never rises.
           const Vec spread = rough_log2(most2 / least2) * (0.5 * (K::kPower - 2));
           largest += spread;
           smallest -= xsimd::max(spread, Vec(0.0));
         }
       }
-      Vec error = truncation + largest;
-      if constexpr (!K::kEven) {
-        if (dim_ > 1) {
-          error = rule.log2_error_beside_cusp<K>(node, xsimd::sqrt(least2), far, is_gradient_);
-        }
-      }
-      error = xsimd::max(error, largest + ProxyRule::kLog2Rounding) + log2_tallest;
+      const Vec error = rule.log2_error<K>(node, least2, far, largest, is_gradient_) + log2_tallest;
       const Vec allowed = xsimd::max(smallest + log2_flattest, level_[half]) + (log2_budget_ - 1);
       if (!xsimd::all(unreached | ((error <= allowed) & (allowed > Vec(-1e15))))) return false;
     }

@@ -41,11 +41,13 @@ class DensitySum {
   void with_difference(const Run& run, const Action& action) const;
   void add_block(const Run& run, bool counts_magnitude);
   void measure(const Run& run, size_t steps, Block& r2) const;
+  void adjust(const Run& run, size_t steps, Block& r2) const;
   template <class K>
   void follow_nearest(const Block& r2, size_t steps);
   template <class K, class Use>
   void for_each_term(const Block& r2, size_t steps, const Use& use) const;
-  void add_gradient(const Run& run, size_t steps, Block& r2, Block& slopes, bool counts_magnitude);
+  void add_gradient(const Run& run, size_t steps, const Block& r2, Block& slopes,
+                    bool counts_magnitude);
   void lower_shift(const Pair& shift);
   Pair exponent() const;
   Vec gap(const Interval& extent, size_t axis, size_t half) const;

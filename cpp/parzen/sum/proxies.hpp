@@ -16,9 +16,27 @@ class ProxyRule {
   // Null unless proxies are fewer than the points and the box is small enough for them to be used.
   std::unique_ptr<Points> make(const Points& points, const Node& node) const;
 
-  // log2 of bounds on the interpolation's error, for queries whose distances to the box run from
-  // `near` to `far` (without sharpness). Where the kernel is a polynomial or has no singularity, as
-  // a share of its largest value over the box:
+  // log2 of a bound on the proxies' error, per unit of weight, in a kernel or its gradient. Squared
+  // distances to the box start at `near2`, sharpness included, and plain ones end at `far`.
+  template <class K>
+  Vec log2_error(const Node& node, Vec near2, Vec far, Vec log2_largest, bool is_gradient) const {
+    const Vec rounding = log2_largest + kLog2Rounding;
+    if constexpr (!K::kEven) {
+      if (has_cusp_) {
+        return xsimd::max(log2_error_beside_cusp<K>(node, xsimd::sqrt(near2), far, is_gradient),
+                          rounding);
+      }
+    }
+    Vec share = log2_truncation<K>(node, far);
+    if constexpr (K::kEven) {
+      // However small z is, the derivatives of z k(r) are those of k, times up to 2 rate.
+      const auto [softest, sharpest] = node.sharpness;
+      if (is_gradient) share += rough_log2(2.0 * K::rate(far * sharpest) / (softest * far));
+    }
+    return xsimd::max(log2_largest + share, rounding);
+  }
+  // The interpolation's part of that, as a share of the largest term over the box, where the kernel
+  // is a polynomial or has no singularity.
   template <class K>
   Vec log2_truncation(const Node& node, Vec far) const {
     if constexpr (K::kDegree != kNotPolynomial) {
@@ -30,16 +48,6 @@ class ProxyRule {
       const Vec size = half_width * K::rate(far * node.sharpness.high);
       return log2_above(size) * double(order_) + log2_error_factor_ - log2_factorial_;
     }
-  }
-  // In the plane, a profile that is not even is singular at the query; then as an absolute error.
-  // A complex step of size c <= r moves r by at most c, and around that circle |z_j / r| averages
-  // under 1.3. So Cauchy's estimate bounds the derivatives of the gradient, k'(r) z_j / r.
-  template <class K>
-  Vec log2_error_beside_cusp(const Node& node, Vec near, Vec far, bool is_gradient) const {
-    const Vec order{double(order_)}, step = xsimd::min(near, order);
-    return log2_above(widest(node) / step) * order + log2_error_factor_ +
-           log2_above(1.3 * (is_gradient ? Vec(1.0) : step / order)) +
-           K::log2_steepest(near, far, step);
   }
 
   // Whether the profile is smooth between two distances, sharpness included.
@@ -56,6 +64,17 @@ class ProxyRule {
   static constexpr double kLog2Rounding = -48;
 
  private:
+  // In the plane, a profile that is not even is singular at the query, and the error absolute.
+  // A complex step of size c <= r moves r by at most c, and around that circle |z_j / r| averages
+  // under 1.3. So Cauchy's estimate bounds the derivatives of the gradient, k'(r) z_j / r.
+  template <class K>
+  Vec log2_error_beside_cusp(const Node& node, Vec near, Vec far, bool is_gradient) const {
+    const Vec order{double(order_)}, step = xsimd::min(near, order);
+    return log2_above(widest(node) / step) * order + log2_error_factor_ +
+           log2_above(1.3 * (is_gradient ? Vec(1.0) : step / order)) +
+           K::log2_steepest(near, far, step);
+  }
+
   // The box's largest half-width in kernel units.
   double widest(const Node& node) const;
 

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bounds import Bounds
+from .._density import Density
 from .._draws import kernel_offsets, rows_at
+from .._fitting import fit_density
 from .._grid import MAX_NODES, Grid, Window, axes_for, checked_limits, checked_sizes, checked_tol
 from .._inputs import as_floats, check_count, checked_rtol, checked_size, choose, split, warn
 from .._kde import KDE
 from .._kernel import Kernel
 from .._plots import draw_ridges
+from .._sample import Sample
 from .._types import Data, Floats
 from .._window import default_limits
 from ..bandwidth._amortized import default_boundary
@@ -195,7 +198,7 @@ class KDEBatch:
         starts = self._kept.groups.starts
         for index in np.flatnonzero((self._rows.status == OK) & np.isnan(self._bandwidth)).tolist():
             try:
-                density = self._single(index, selector)._density
+                density = self._single(index, selector)
             except ValueError:
                 if callable(selector):
                     raise
@@ -256,33 +259,32 @@ class KDEBatch:
         """For each sample: "ok", "constant", "too few", "nan", "out of bounds" or "bad weights"."""
         return np.array(STATUSES)[self._rows.status]
 
-    def _single(self, index: int, bandwidth: Data, factors: Floats | None = None) -> KDE:
+    def _single(self, index: int, bandwidth: Data) -> Density:
         rows, (low, high, boundary) = self._rows, self._bounds[0]
         own = slice(rows.starts[index], rows.starts[index + 1])
-        kde = KDE(
+        sample = Sample(
             np.where(self._kept.keep[own], rows.values[own], np.nan),
-            bandwidth,
-            kernel=self._kernel.name,
-            weights=None if self._weights is None else self._weights[own],
-            counts=None if self._counts is None else self._counts[own],
-            bounds=(low, high) if boundary else None,
-            boundary=boundary,
-            nan_policy="omit",
-            rtol=self._rtol,
+            None if self._weights is None else self._weights[own],
+            None if self._counts is None else self._counts[own],
+            "omit",
         )
-        kde._density.sample.origin = rows.origin if rows.origins is None else rows.origins[index]
-        return kde if factors is None else KDE._of(kde._density.replace(factors=factors))
+        bounds = (low, high) if boundary else None
+        return fit_density(
+            sample, bandwidth, self._kernel.name, bounds=bounds, boundary=boundary, rtol=self._rtol
+        )
 
     def __getitem__(self, index: int) -> KDE:
         """That sample's estimate, by position. One that is not "ok" raises ValueError."""
         index = range(len(self))[operator.index(index)]
         if status := self._rows.status[index]:
             raise ValueError(f"sample {index} has no estimate: its status is {STATUSES[status]!r}")
-        starts = self._kept.groups.starts
-        factors = (
-            None if self._factors is None else self._factors[starts[index] : starts[index + 1]]
-        )
-        return self._single(index, self._bandwidth[index], factors)
+        rows, starts = self._rows, self._kept.groups.starts
+        density = self._single(index, self._bandwidth[index])
+        if self._factors is not None:
+            density = density.replace(factors=self._factors[starts[index] : starts[index + 1]])
+        # The batch's values and bounds are already relative to it.
+        density.sample.origin = rows.origin if rows.origins is None else rows.origins[index]
+        return KDE._of(density)
 
     def _evaluate(self, query: int, x: Data, paired: bool) -> Floats:
         origin = None if query == _QUANTILE else self._rows.origin
