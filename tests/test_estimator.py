@@ -1,5 +1,6 @@
 """KDE's options compose: seeded combinations against brute force and mathematics."""
 
+import math
 import pickle
 
 import numpy as np
@@ -322,13 +323,17 @@ def test_boxes_under_a_correlated_gaussian(correlation):
         assert kde.integrate([a, c], [b, e]) == pytest.approx(expected, abs=1e-13)
 
 
+def stated_error(d):
+    return 2e-4 if d <= 3 else 2e-3
+
+
 @pytest.mark.parametrize("n", [1, 3000])
 @pytest.mark.parametrize("d", [2, 3, 5])
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "box", "exponential"])
 def test_the_quadrature_keeps_its_stated_error(kernel, d, n):
     """An orthant of any elliptical kernel with correlations 1/2 holds 1 / (d + 1) of it."""
     kde = KDE(np.zeros((n, d)), (np.eye(d) + 1) / 2, kernel=kernel)
-    assert kde.integrate(0, np.inf) == pytest.approx(1 / (d + 1), abs=2e-4 if d <= 3 else 2e-3)
+    assert kde.integrate(0, np.inf) == pytest.approx(1 / (d + 1), abs=stated_error(d))
 
 
 @pytest.mark.parametrize("norm", [1, 1.5, np.inf])
@@ -337,6 +342,38 @@ def test_quadrature_under_other_norms(norm):
     volume = 4 * special.gamma(1 + 1 / norm) ** 2 / special.gamma(1 + 2 / norm)
     found = KDE([[0, 0]], 1, kernel="box", norm=norm).integrate([-0.1, 0], [side - 0.1, side])
     assert found == pytest.approx(side**2 / volume, abs=1e-6)
+
+
+@pytest.mark.parametrize(("d", "n"), [(3, 1), (3, 2**19), (5, 2**18), (16, 1), (40, 1), (40, 3000)])
+@pytest.mark.parametrize("norm", [1, 3])
+def test_quadrature_of_a_ball_in_many_dimensions(norm, d, n):
+    """A coordinate of a point in the ball has a power that is Beta distributed."""
+    kde, high = KDE(np.zeros((n, d)), 1, kernel="box", norm=norm), np.full(d, np.inf)
+    high[1] = 0.7 * d ** (-1 / norm)
+    expected = special.betainc(1 / norm, (d - 1) / norm + 1, high[1] ** norm)
+    assert kde.integrate(-high, high) == pytest.approx(expected, abs=stated_error(d))
+
+
+@pytest.mark.parametrize(("d", "period"), [(2, 2), (2, 512), (3, 2), (3, 64), (16, 2)])
+def test_quadrature_of_rows_in_a_repeating_pattern(d, period):
+    """Under norm 1 the exponential kernel is a product of Laplace densities."""
+    x, high = make("normal", period, d), math.log(d) + 0.5
+    low = np.r_[-0.1, -0.1, np.full(d - 2, -high)]
+    kde = KDE(np.tile(x, (2**20 // d // period, 1)), 1, kernel="exponential", norm=1)
+    expected = (stats.laplace.cdf(high - x) - stats.laplace.cdf(low - x)).prod(axis=1).mean()
+    assert kde.integrate(low, high) == pytest.approx(expected, abs=stated_error(d))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_gaussian_quadrature_of_alternating_rows(seed):
+    """Given their common part, axes with equal correlations are independent."""
+    x, correlation = make("normal", 2, 3, seed), 0.9
+    kde = KDE(np.tile(x, (20_000, 1)), np.eye(3) * (1 - correlation) + correlation)
+    common = np.linspace(-8, 8, 1601)
+    given = stats.norm(x[:, None] + common[:, None] * correlation**0.5, (1 - correlation) ** 0.5)
+    masses = (given.cdf(1.5) - given.cdf(-1)).prod(axis=2).mean(axis=0)
+    expected = np.average(masses, weights=stats.norm.pdf(common))
+    assert kde.integrate(-1, 1.5) == pytest.approx(expected, abs=stated_error(3))
 
 
 @pytest.mark.parametrize("d", [8, 33, 70])

@@ -107,6 +107,12 @@ void lattice_masses(const Mixture& mixture, const Region& region, const std::vec
     masses[row] = sample.weight(row);
     if (!inside) cut.push_back(RowIndex(row)), cut_weight += masses[row];
   }
+  // Shuffled, or rows in a repeating pattern would each meet the same few stretches.
+  std::vector<RowIndex> stretches(cut.size());
+  for (size_t i = 0; i < cut.size(); ++i) {
+    RowIndex& other = stretches[probe_row(i, i + 1)];
+    stretches[i] = other, other = RowIndex(i);
+  }
 
   const size_t per_task = std::max<size_t>(1, cut.size() / 1024);
   parallel_for(ceil_div(cut.size(), per_task), 1e7, [&](size_t task) {
@@ -114,7 +120,8 @@ void lattice_masses(const Mixture& mixture, const Region& region, const std::vec
     for (size_t i = task * per_task; i < std::min(cut.size(), (task + 1) * per_task); ++i) {
       const size_t row = cut[i], points = rule.points_for(masses[row] / cut_weight);
       const auto sum_boxes = [&](const auto& self, size_t a) -> double {
-        if (a == axes.size()) return rule.mass(box.data(), i * points % BoxRule::kPoints, points);
+        if (a == axes.size())
+          return rule.mass(box.data(), stretches[i] * points % BoxRule::kPoints, points);
         double share = 0;
         for (const Interval interval : region[axes[a]]) {
           box[a] = relative(row, a, interval);

@@ -4,6 +4,7 @@
 
 #include "parzen/kernels/norms.hpp"
 #include "parzen/kernels/profiles.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
@@ -43,24 +44,28 @@ void normal_above_inverse_each(Vec (&p)[N], size_t count) {
   for (size_t v = 0; v < count; ++v) p[v] = xsimd::select(p[v] > Vec(0.5), -u[v], u[v]);
 }
 
-// A point uniform on the unit sphere, or in more dimensions on a ray uniform over it.
-void direction(size_t dim, size_t first, Vec* out) {
-  if (dim > 3) {
-    for (size_t j = 0; j < dim; ++j) {
-      Vec one[] = {lattice(j, first)};
-      normal_above_inverse_each(one, 1);
-      out[j] = one[0];
-    }
-    return;
+// For a point uniform in a p-norm's ball, coordinate k over the length of the k before it has the
+// density |(1, t)|^-(k + 1), whatever they are. These are its quantiles at the values of tent().
+Buffer<double> ratio_quantiles(double p, size_t k) {
+  constexpr size_t kHalf = BoxRule::kPoints / 4, kCells = 1 << 13;
+  const double scale = std::pow(double(k + 1), -1 / p);
+  const auto ratio_at = [=](auto place) { return scale * place / (double(kCells) - place); };
+  Buffer<double> masses(kCells), quantiles(2 * kHalf);
+  Vec total(0.0);
+  for (size_t i = 0; i < kCells; i += kLanes) {
+    const Vec t = ratio_at(lane_numbers() + (double(i) + 0.5));
+    const Vec square = squared_norm(p, 2, [&](size_t j) { return j ? t : Vec(1.0); });
+    const Vec mass = integer_power(1.0 / xsimd::sqrt(square), k + 1) * (t + scale) * (t + scale);
+    store(&masses[i], mass), total += mass;
   }
-  const auto [sine, cosine] = xsimd::sincos(lattice(0, first) * (2 * kPi));
-  Vec ring(1.0);
-  if (dim == 3) {
-    out[2] = 2.0 * tent(lattice(1, first)) - 1.0;
-    ring = xsimd::sqrt(1.0 - out[2] * out[2]);
+  const double step = xsimd::reduce_add(total) / kHalf;
+  double ahead = step / 2;  // of the cell's start
+  for (size_t q = 0, cell = 0; q < kHalf; ++q, ahead += step) {
+    while (ahead > masses[cell]) ahead -= masses[cell++];
+    quantiles[kHalf + q] = ratio_at(double(cell) + ahead / masses[cell]);
+    quantiles[kHalf - 1 - q] = -quantiles[kHalf + q];
   }
-  out[0] = ring * cosine;
-  out[1] = ring * sine;
+  return quantiles;
 }
 
 }  // namespace
@@ -157,26 +162,33 @@ double NormalRule::mass(const Interval* box, size_t first, size_t count) const {
 }
 
 RayRule::RayRule(const Kernel& kernel, const Matrix& shape, size_t axes)
-    : axes_(axes), slowness_(axes * kPoints), weights_(kPoints) {
-  const size_t d = kernel.dim;
+    : axes_(axes), slowness_(axes * kPoints, 1e-300) {
   tabulate_radii(kernel);
   budget_ = 1 << 22, most_points_ = kPoints;
-  Buffer<Vec> ray(d);
-  for (size_t i = 0; i < kPoints; i += kLanes) {
-    direction(d, i, ray.data());
-    const auto length = [&](double p) {
-      return xsimd::sqrt(squared_norm(p, d, [&](size_t j) { return ray[j]; }));
-    };
-    // The cone around a direction holds mass in proportion to the unit ball's radius there, ^ d.
-    const Vec norm = length(kernel.norm);
-    const double typical = std::pow(double(d), 1 / kernel.norm - 0.5);
-    store(&weights_[i], integer_power(length(2) * typical / norm, d));
-    for (size_t a = 0; a < axes; ++a) {
-      Vec speed(1e-300);
-      for (size_t k = 0; k < d; ++k) speed += ray[k] * shape(a, k);
-      store(&slowness_[a * kPoints + i], norm / speed);
+  // Each direction's cone holds the same mass, so that any stretch of them is unbiased.
+  Buffer<double> z(kPoints), lengths(kPoints, 1.0);
+  for (size_t k = 0; k < kernel.dim; ++k) {
+    const Buffer<double> ratios = k ? ratio_quantiles(kernel.norm, k) : Buffer<double>();
+    for (size_t i = 0; i < kPoints; i += kLanes) {
+      if (k == 0) {  // with the next coordinate, once around the circle
+        store(&z[i], xsimd::sign(lattice(0, i) - 0.5));
+        continue;
+      }
+      const auto index = xsimd::to_int(tent(lattice(k - 1, i)) * double(ratios.size()));
+      const Vec pair[] = {load(&lengths[i]), pair[0] * Vec::gather(ratios.data(), index)};
+      store(&z[i], pair[1]);
+      store(&lengths[i],
+            xsimd::sqrt(squared_norm(kernel.norm, 2, [&](size_t j) { return pair[j]; })));
     }
+    for (size_t a = 0; a < axes; ++a) {
+      double* speeds = &slowness_[a * kPoints];
+      for (size_t i = 0; shape(a, k) != 0 && i < kPoints; i += kLanes)
+        store(speeds + i, load(speeds + i) + load(&z[i]) * shape(a, k));
+    }
+    checkpoint();
   }
+  for (size_t i = 0; i < slowness_.size(); i += kLanes)
+    store(&slowness_[i], load(&lengths[i % kPoints]) / load(&slowness_[i]));
 }
 
 // The mass beyond each radius: the midpoint rule on r^(d - 1) k(r), from the outside in.
@@ -206,7 +218,7 @@ Vec RayRule::mass_beyond(Vec radius) const {
 }
 
 double RayRule::mass(const Interval* box, size_t first, size_t count) const {
-  Vec sum(0.0), weight(0.0);
+  Vec sum(0.0);
   for (size_t i = first; i < first + count; i += kLanes) {
     Vec enter(0.0), leave(reach_);
     for (size_t a = 0; a < axes_; ++a) {
@@ -215,12 +227,11 @@ double RayRule::mass(const Interval* box, size_t first, size_t count) const {
       enter = xsimd::max(enter, xsimd::min(low, high));
       leave = xsimd::min(leave, xsimd::max(low, high));
     }
-    weight += load(&weights_[i]);
     if (xsimd::none(enter < leave)) continue;
     const Vec past_entry = xsimd::all(enter == Vec(0.0)) ? Vec(1.0) : mass_beyond(enter);
-    sum += load(&weights_[i]) * xsimd::max(past_entry - mass_beyond(leave), Vec(0.0));
+    sum += xsimd::max(past_entry - mass_beyond(leave), Vec(0.0));
   }
-  return xsimd::reduce_add(sum) / xsimd::reduce_add(weight);
+  return xsimd::reduce_add(sum) / double(count);
 }
 
 }  // namespace parzen

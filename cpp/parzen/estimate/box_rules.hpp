@@ -70,7 +70,7 @@ class RayRule final : public BoxRule {
   Vec mass_beyond(Vec radius) const;
 
   size_t axes_;
-  Buffer<double> slowness_, weights_;  // per direction: radius per unit along each axis, and weight
+  Buffer<double> slowness_;  // per axis and direction: the radius for each unit along it
   Buffer<double> beyond_;
 };
 
