@@ -2,6 +2,7 @@
 
 import os
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -97,3 +98,13 @@ def test_refusals():
         parzen.dask.sketch(da.zeros((9, 4)))
     with pytest.raises(ValueError, match=r"\(\.\.\., 2\)"):
         parzen.dask.pdf(KDE(make("normal", 9, 2)), da.zeros((9, 4)))
+
+
+def test_collections_given_straight_to_an_estimator_are_computed():
+    x = make("normal", 30, 2)
+    frame = dd.from_pandas(pd.DataFrame(x, columns=["a", "b"]), 3)
+    masked = da.ma.masked_greater(da.from_array(x[:, 0]), 1)
+    with dask.config.set(scheduler="sync"):
+        np.testing.assert_allclose(KDE(frame).pdf(frame[["b", "a"]]), KDE(x).pdf(x))
+        np.testing.assert_allclose(KDE(frame.a).cdf(frame.b), KDE(x[:, 0]).cdf(x[:, 1]))
+        assert KDE(masked, nan_policy="omit").n == (x[:, 0] <= 1).sum() < 30

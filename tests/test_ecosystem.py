@@ -236,3 +236,8 @@ def test_nulls_in_a_dictionary_array_are_missing():
 def test_a_grid_of_times_prints():
     times = pd.to_datetime(["2024-03-01 09:00", "2024-03-01 11:45"])
     assert "2024-03-01T07" in repr(KDE(times, 1800.0).grid())
+
+
+def test_a_thinned_rug_shows_alternating_groups():
+    (marks,) = KDE(np.tile([0.0, 10.0], 4000), 1).plot(new_axes(), rug=True).collections
+    assert {segment[0, 0] for segment in marks.get_segments()} == {0, 10}

@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from parzen import Sketch
 from parzen.bandwidth import amortized
@@ -58,7 +59,7 @@ def outcomes(path, files, use):
 @pytest.mark.parametrize("d", [1, 2, 3])
 def test_sketch_files(d, n, tmp_path):
     path, rng, x = tmp_path / "a", np.random.default_rng([d, n]), make("normal", 3000, d)
-    Sketch(d, 8000).update(x[:n]).save(path)
+    Sketch(d, 8000).update(pd.DataFrame(x[:n]).add_prefix("x")).save(path)
     bodies = [mangled(path.read_bytes()[:-4], rng) for _ in range(400)]
 
     def use(path):

@@ -63,6 +63,7 @@ def test_frames_with_mixed_columns(frame):
         lambda v: pl.Series(v, dtype=pl.Int64),
         lambda v: pa.array(v, pa.int64()),
         list,
+        lambda v: [*v[:-1], np.nan],
     ],
 )
 def test_missing_values_among_nanosecond_timestamps(column):
@@ -71,6 +72,35 @@ def test_missing_values_among_nanosecond_timestamps(column):
     assert kde.n == 4
     assert_close(kde.pdf(start + 1501), KDE(offsets).pdf(1501), 1e-14)
     assert_close(kde.loo_logpdf(), np.r_[KDE(offsets).loo_logpdf(), np.nan], 1e-14)
+
+
+VECTOR_COLUMNS = [
+    lambda x: pd.Series(list(x), name="v"),
+    lambda x: pl.Series("v", x),
+    lambda x: pa.array(x.tolist()),
+]
+
+
+@pytest.mark.parametrize("column", VECTOR_COLUMNS)
+def test_a_column_of_vectors(column):
+    x = make("normal", 20, 2)
+    for kde in KDE(column(x)), parzen.Sketch(2).update(column(x)).kde():
+        assert_close(kde.pdf(column(x)), KDE(x).pdf(x), 1e-12)
+        assert_close(kde.marginal(1).pdf(0), KDE(x).marginal(1).pdf(0), 1e-12)
+    with pytest.raises(ValueError, match=r"vectors|shape|must both be"):
+        parzen.KDEBatch.from_groups(column(x), np.arange(20) % 2)
+
+
+def test_a_list_of_masked_rows_hides_no_mask():
+    rows = list(np.ma.masked_equal(np.c_[VALUES, VALUES**2], 9))
+    assert KDE(rows, nan_policy="omit").n == 6
+    assert np.isnan(KDE(np.eye(2), 1).pdf(rows)).nonzero()[0].tolist() == [0, 5]
+
+
+@pytest.mark.filterwarnings("ignore:Determining the column names")
+def test_a_lazy_frame_is_refused():
+    with pytest.raises(TypeError, match="collect"):
+        KDE(pl.LazyFrame({"x": VALUES}))
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

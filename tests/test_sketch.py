@@ -6,6 +6,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from oracle import assert_close
 from parzen import KDE, Sketch, bandwidth
@@ -252,6 +253,22 @@ def test_saving_and_loading(d, n, tmp_path):
     more = make("normal", 10, d, 1)
     twins = [one.update(more).kde(2.0) for one in (sketch, Sketch.load(tmp_path / "a"))]
     np.testing.assert_array_equal(*(twin.pdf(more) for twin in twins))
+
+
+def test_column_names_align_chunks_and_queries(tmp_path):
+    x = make("lognormal", 60, 2) * [1, 50]
+    frame = pd.DataFrame(x, columns=["a", 'ü"'])
+    swapped = frame.iloc[:, ::-1]
+    sketch = Sketch(2).update(x[:10]).merge(Sketch(2).update(frame[10:30]))
+    sketch.save(tmp_path / "a")
+    kde = Sketch.load(tmp_path / "a").update(swapped[30:].assign(other=1)).kde()
+    assert kde.names == tuple(frame)
+    np.testing.assert_allclose(kde.pdf(swapped), KDE(x).pdf(x), rtol=1e-10)
+    with pytest.raises(ValueError, match="columns"):
+        sketch.merge(Sketch(2).update(swapped))
+    with pytest.raises(ValueError, match="columns"):
+        sketch.update(frame.add_suffix("2"))
+    assert sketch.n == 30
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

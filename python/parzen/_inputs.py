@@ -19,7 +19,7 @@ FLOAT64 = np.dtype(np.float64)
 EXACT_INTEGERS = 2**53
 _MOST_POINTS = 2**31 - 1
 _KINDS = {"c": "complex numbers", "U": "strings", "S": "strings", "T": "strings"}
-_KINDS |= dict.fromkeys("Mm", "times, which only a 1-D KDE takes") | {"V": "records"}
+_KINDS |= dict.fromkeys("Mm", "times, which only a 1-D KDE of times takes") | {"V": "records"}
 
 # Values, and what rounding took from them if it can have taken anything.
 Split = tuple[Floats, Floats | None]
@@ -95,6 +95,8 @@ def undictionaried(values: Data) -> Data:
 
 def listed(column: Data) -> list[Any]:
     """A pandas, polars or Arrow column as Python objects, with every digit."""
+    if isinstance(column, list | tuple):
+        return list(column)
     return list(column.to_pylist() if hasattr(column, "to_pylist") else column.to_list())
 
 
@@ -102,6 +104,8 @@ def is_rounded(column: Data, array: NDArray[Any]) -> bool:
     """Whether integers with missing values have arrived in `array` as floats, and lost digits."""
     if array.dtype.kind != "f" or isinstance(column, np.ndarray):
         return False
+    if isinstance(column, list | tuple):
+        return bool(((abs(array) >= EXACT_INTEGERS) & (abs(array) <= 2.0**64)).any())
     dtype = getattr(column, "dtype", getattr(column, "type", ""))
     declared = str(getattr(getattr(dtype, "categories", None), "dtype", dtype))
     return "int" in declared.lower() and bool((abs(array) >= EXACT_INTEGERS).any())
@@ -115,7 +119,7 @@ def _columns(frame: Data) -> list[Data]:
 
 def plain_pandas(values: Data) -> Floats | None:
     """A pandas series or frame as it converts itself, if that is sure to round nothing."""
-    if not hasattr(type(values), "iloc"):
+    if not (hasattr(type(values), "iloc") and hasattr(type(values), "to_numpy")):  # not Dask's
         return None
     if values.ndim == 2 and len(values) < 256:  # reading its types would take far longer
         array = values.to_numpy()
@@ -132,6 +136,10 @@ def plain_pandas(values: Data) -> Floats | None:
 def split(values: Data, name: str) -> Split:
     if type(values) is np.ndarray:
         return _split_array(values, name)
+    if hasattr(type(values), "__dask_graph__"):
+        return split(values.compute(), name)
+    if hasattr(type(values), "collect_schema") and not hasattr(type(values), "shape"):
+        raise TypeError(f"{name} is a lazy frame; collect it first")
     if (plain := plain_pandas(values)) is not None:
         return plain, None
     if hasattr(type(values), "columns") and (columns := _columns(values)):
@@ -142,10 +150,14 @@ def split(values: Data, name: str) -> Split:
             return high, None
         return high, np.stack([np.zeros(len(high)) if low is None else low for _, low in parts]).T
     values = undictionaried(untensored(values))
+    if isinstance(values, list | tuple) and values and mask_of(values[0]) is not None:
+        values = np.ma.array(values)
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype == object and array.size and np.ndim(array.flat[0]):  # a column of vectors
+        return split(array.tolist(), name)
     if is_rounded(values, array):
         array = np.array(listed(values), dtype=object)
     high, low = _split_array(array, name)
@@ -194,6 +206,8 @@ def as_data(values: Data, flatten: bool = False) -> tuple[Floats, Floats | None]
     if low is None and not flatten:
         return high, None
     if flatten:
+        if high.ndim > 1 and high.ndim > len(np.shape(values)):
+            raise ValueError("a batch's values must be numbers, not vectors")
         high, low = high.ravel(), None if low is None else low.ravel()
     if low is None or high.ndim not in (1, 2) or not high.size:
         return _shifted(high, low, None), None

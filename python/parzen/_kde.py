@@ -107,12 +107,12 @@ class KDE:
                 self._labels = NO_LABELS if type(data) is np.ndarray else Labels.read(data)[0]
                 return
         labels, data = Labels.read(data)
-        self._labels = labels
         if labels.names:
             bandwidth = labels.aligned(bandwidth, "bandwidth")
         if labels.clock:
             bandwidth, bounds = duration_in_seconds(bandwidth), labels.limits(bounds, "bounds")
         sample = Sample(data, weights, counts, nan_policy, copy)
+        self._labels = labels.of_dimension(sample.d)
         self._density = fit_density(
             sample, bandwidth, kernel, norm, bounds, boundary, adaptive, rtol
         )

@@ -84,6 +84,10 @@ class Labels(NamedTuple):
             raise ValueError(f"no column is named {name!r}; the names are {list(self.names or ())}")
         return self.names.index(name)
 
+    def of_dimension(self, d: int) -> Labels:
+        """A column of vectors has one name, which is no axis's."""
+        return NO_LABELS if self.names and len(self.names) != d else self
+
     def of_axes(self, axes: Sequence[int]) -> Labels:
         return self._replace(names=self.names and tuple(self.names[j] for j in axes))
 

@@ -42,7 +42,9 @@ class Rows(NamedTuple):
 
     def marks(self) -> Any:
         rows = self.numbers()
-        return self.to_positions(rows[:: len(rows) // _MOST_RUG_MARKS + 1])
+        if len(rows) > _MOST_RUG_MARKS:  # every kth row could miss a whole group
+            rows = np.random.default_rng(0).choice(rows, _MOST_RUG_MARKS, replace=False)
+        return self.to_positions(rows)
 
 
 def _draw_histogram(rows: Rows, ax: Any, bins: int | bool, ends: Data) -> None:

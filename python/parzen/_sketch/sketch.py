@@ -11,6 +11,7 @@ import numpy as np
 from .._bounds import Bounds
 from .._fitting import fit_density
 from .._kde import KDE
+from .._labels import Labels
 from .._root import scales_of
 from .._sample import NoDataError, Sample
 from .._types import Data
@@ -33,8 +34,8 @@ class Sketch:
     d : int
         1, 2 or 3 dimensions.
     max_bytes : int, optional
-        The most that it holds between calls, and that a saved file takes. The default is 4, 16 or
-        64 MB.
+        The most that it holds between calls, and that a saved file takes, column names apart. The
+        default is 4, 16 or 64 MB.
 
     Examples
     --------
@@ -101,7 +102,7 @@ class Sketch:
         Parameters
         ----------
         chunk : (n,) or (n, d) array_like
-            It may be empty.
+            It may be empty. Beyond 1-D, the first frame's column names align later frames.
         weights, counts, nan_policy
             As for `KDE`. Weights keep their scale from one chunk to the next.
 
@@ -111,6 +112,10 @@ class Sketch:
         >>> parzen.Sketch().update([1, 2], counts=[3, 4]).n
         7
         """
+        names = None
+        if type(chunk) is not np.ndarray and self.d > 1:
+            chunk = Labels(self._summary.names).numbers(chunk, "the chunk")
+            names = Labels.read(chunk)[0].of_dimension(self.d).names
         try:
             sample = Sample(chunk, weights, counts, nan_policy, copy=False)
         except NoDataError:
@@ -121,7 +126,7 @@ class Sketch:
                 + "; if its columns are the points, transpose it" * (sample.input_rows == self.d)
             )
         with self._lock:
-            self._summary = self._summary.absorb(sample)
+            self._summary = self._summary.named(names).absorb(sample)
         return self
 
     def merge(self, other: Sketch) -> Sketch:
@@ -167,7 +172,8 @@ class Sketch:
             ends = Sample(summary.box)
             ends.origin, ends.is_merged = summary.origin, True
             Bounds.checked(ends, options["bounds"], options.get("boundary"))
-        density = fit_density(rows.sample, bandwidth, **options)
+        labels = Labels(summary.names)
+        density = fit_density(rows.sample, labels.aligned(bandwidth, "bandwidth"), **options)
         error = 0 if summary.exact else merging_error(density, rows)
         if error > most_error(density):
             raise ValueError(
@@ -175,7 +181,7 @@ class Sketch:
                 f"the estimate could be off by {error:.1%} of its peak. Use a larger one, or "
                 f"sketch the data with more than max_bytes={summary.max_bytes:,}"
             )
-        return KDE._of(density)
+        return KDE._of(density, labels)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sketch to a file, atomically.

@@ -1,5 +1,6 @@
 """The saved form of a sketch, which docs/pipelines.md describes."""
 
+import json
 import os
 import secrets
 import struct
@@ -37,6 +38,8 @@ def save(summary: Summary, path: Path) -> None:
     body = (
         _START.pack(_MAGIC, _VERSION) + header + b"".join(a.astype("<f8").tobytes() for a in arrays)
     )
+    if summary.names:
+        body += json.dumps(summary.names).encode()
     # Renaming a finished file leaves either the old one or the new, whatever happens meanwhile.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
@@ -68,6 +71,15 @@ def _is_sound(summary: Summary) -> bool:
     )
 
 
+def _names_in(text: bytes, d: int) -> tuple[str, ...] | None:
+    try:
+        names = json.loads(text)
+    except ValueError, RecursionError:
+        return None
+    is_sound = type(names) is list and list(map(type, names)) == [str] * d
+    return tuple(names) if is_sound else None
+
+
 def load(path: Path) -> Summary:
     with path.open("rb") as file:
         start = file.read(_START.size)
@@ -85,13 +97,12 @@ def load(path: Path) -> Summary:
     d, exact, has_origin, max_bytes, n, exponent, squares, count = _HEADER.unpack_from(
         body, _START.size
     )
-    if (
-        version < 1
-        or not 1 <= d <= 3
-        or len(body) != offset + 8 * (3 * d + count * fields_per_cell(d))
-    ):
+    end = offset + 8 * (3 * d + count * fields_per_cell(d))
+    if version < 1 or not 1 <= d <= 3 or len(body) < end:
         raise damaged
-    values = np.frombuffer(body, "<f8", offset=offset).astype(np.float64)
+    if (names := _names_in(body[end:], d)) is None and len(body) > end:
+        raise damaged
+    values = np.frombuffer(body[:end], "<f8", offset=offset).astype(np.float64)
     origin, box, cells = np.split(values, [d, 3 * d])
     summary = Summary(
         d,
@@ -103,6 +114,7 @@ def load(path: Path) -> Summary:
         squares,
         box.reshape(2, d) if n else None,
         origin if has_origin else None,
+        names=names,
     )
     if not (np.isfinite(values).all() and _is_sound(summary)):
         raise damaged

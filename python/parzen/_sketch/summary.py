@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._labels import Names
 from .._sample import Sample
 from .._types import Floats
 
@@ -40,6 +41,7 @@ class Summary(NamedTuple):
     box: Floats | None = None  # (2, d): the least and greatest values
     origin: Floats | None = None
     recent: Floats | None = None  # small chunks' cells, kept apart to spare copying all the rest
+    names: Names | None = None
 
     @property
     def capacity(self) -> int:
@@ -54,6 +56,14 @@ class Summary(NamedTuple):
         if self.recent is None:
             return self
         return self._replace(cells=np.concatenate([self.cells, self.recent]), recent=None)
+
+    def named(self, names: Names | None) -> Summary:
+        """The first column names stay, and later ones must be the same."""
+        if names is None or names == self.names:
+            return self
+        if self.names:
+            raise ValueError(f"this sketch has the columns {list(self.names)}, not {list(names)}")
+        return self._replace(names=names)
 
     def _in_units_of(self, exponent: int) -> Summary:
         if exponent == self.weight_exponent:
@@ -104,6 +114,7 @@ class Summary(NamedTuple):
     def merge(self, other: Summary) -> Summary:
         if other.box is None:
             return self
+        self = self.named(other.names)
         if not self.n:
             self = self._replace(origin=other.origin, weight_exponent=other.weight_exponent)
         exponent = max(self.weight_exponent, other.weight_exponent)
