@@ -392,6 +392,34 @@ def test_rounding_changes_little_in_2d(selector):
     np.testing.assert_allclose(found, unrounded, rtol=0.15 if selector in PLUG_IN else 0.35)
 
 
+TIES_IN_THE_PLANE = {
+    "zeros in one column": lambda x, u: np.where(u < [0.3, 0], 0, x),
+    "zeros in each": lambda x, u: np.where(u < 0.3, 0, x),
+    "zeros among rounded values": lambda x, u: np.where(u < 0.3, 0, x.round(2)),
+    "some rows rounded": lambda x, u: np.where(u[:, :1] < 0.4, np.round(x * 2) / 2, x),
+    "heaps among rounded values": lambda x, u: np.where(u < 0.4, np.round(x * 2) / 2, x.round(2)),
+    "some rows repeated": lambda x, u: x.repeat(np.where(u[:, 0] < 0.1, 9, 1), axis=0),
+}
+
+
+@pytest.mark.parametrize("ties", TIES_IN_THE_PLANE)
+@pytest.mark.parametrize("selector", [bandwidth.isj, bandwidth.lscv, bandwidth.mlcv])
+def test_atoms_and_heaps_do_not_collapse_in_2d(selector, ties):
+    x = make("normal", 2000, 2)
+    tied = TIES_IN_THE_PLANE[ties](x, default_rng(1).random(x.shape))
+    found = selector(tied)
+    np.testing.assert_allclose(np.diag(found) ** 0.5, np.diag(selector(x)) ** 0.5, rtol=0.35)
+    rows, counts = np.unique(tied, axis=0, return_counts=True)
+    np.testing.assert_allclose(selector(rows, counts=counts), found, rtol=0.05, atol=1e-3)
+
+
+@pytest.mark.parametrize("selector", [bandwidth.lscv, bandwidth.mlcv])
+def test_cross_validation_falls_back_when_every_row_is_on_an_atom(selector):
+    x = np.where(default_rng(1).random((500, 5)) < 0.8, 0, make("normal", 500, 5))
+    with pytest.warns(RuntimeWarning, match="so Scott's rule"):
+        np.testing.assert_allclose(selector(x), bandwidth.scott(x))
+
+
 @pytest.mark.parametrize("selector", DATA_DRIVEN)
 def test_atoms_and_duplicates_do_not_collapse(selector):
     x = default_rng(0).gamma(3, 2, 1000)

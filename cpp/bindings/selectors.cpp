@@ -11,6 +11,7 @@ struct OwnedObservations {
   py::object sample;
   std::optional<Packed> counts;
   Observations data;
+  std::optional<Packed> kept = std::nullopt;  // as in Untied
 };
 
 OwnedObservations make_observations(const py::object& sample, const std::optional<Packed>& counts,
@@ -32,7 +33,8 @@ std::optional<OwnedObservations> untied(const OwnedSample& sorted,
   const py::object rows =
       py::cast(OwnedSample{values, weights, Sample(table_of(values), weights.data())});
   return OwnedObservations{
-      rows, copies, found->observations(rows.cast<const OwnedSample&>().sample, copies.data())};
+      rows, copies, found->observations(rows.cast<const OwnedSample&>().sample, copies.data()),
+      array(found->kept)};
 }
 
 }  // namespace
@@ -40,6 +42,8 @@ std::optional<OwnedObservations> untied(const OwnedSample& sorted,
 void bind_selectors(py::module_& module) {
   py::class_<OwnedObservations>(module, "Observations")
       .def(py::init(&make_observations))
+      .def_readonly("sample", &OwnedObservations::sample)
+      .def_readonly("kept", &OwnedObservations::kept)
       .def_property_readonly("size", [](const OwnedObservations& self) { return self.data.size; })
       .def_property_readonly("steps",
                              [](const OwnedObservations& self) { return self.data.steps; });

@@ -19,10 +19,11 @@ constexpr double kCoarsestStep = 32;
 // The observations that share a value.
 struct Tie {
   double value, count, weight, square;  // the last two sum their weights, and the weights' squares
+  double kept = 1;
 
   void cut_to(double level) {
     const double share = level / count;
-    count = level, weight *= share, square *= share;
+    count = level, weight *= share, square *= share, kept *= share;
   }
 };
 using Ties = std::vector<Tie>;
@@ -79,6 +80,20 @@ void cut_atoms(Ties& ties) {
   for (const auto& [j, level] : cuts) ties[j].cut_to(level);
 }
 
+// Cuts each tie that stands above most of the values around it down to them.
+void cut_heaps(Ties& ties) {
+  constexpr size_t kAround = 4;
+  std::vector<double> counts;
+  for (const Tie& tie : ties) counts.push_back(tie.count);
+  for (size_t j = 0; j < ties.size(); ++j) {
+    const size_t first = j - std::min(j, kAround), end = std::min(j + kAround + 1, ties.size());
+    double lowest[3];
+    const double level =
+        std::partial_sort_copy(&counts[first], counts.data() + end, lowest, lowest + 3)[-1];
+    if (counts[j] > level + 3 * std::sqrt(std::max(level - 1, 0.0))) ties[j].cut_to(level);
+  }
+}
+
 double nearest_gap(const Ties& ties, size_t j) {
   return std::min({j ? ties[j].value - ties[j - 1].value : kInfinity,
                    j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity, kLargest});
@@ -121,10 +136,11 @@ bool are_copies(const Ties& ties) {
 
 Untied listed(const Ties& ties) {
   const double weight = total(ties, &Tie::weight);
-  Untied list{{}, {}, {}, weight * weight / total(ties, &Tie::square)};
+  Untied list{{}, {}, {}, {}, weight * weight / total(ties, &Tie::square)};
   for (const Tie& tie : ties) {
     list.values.push_back(tie.value);
     list.weights.push_back(tie.weight / weight);
+    list.kept.push_back(tie.kept);
     list.counts.push_back(
         tie.weight * tie.weight > tie.square ? tie.weight * tie.weight / tie.square : 1);
   }
@@ -216,9 +232,13 @@ std::optional<Untied> untie(const Sample& sorted, const double* counts, const do
     for (Tie& tie : ties) tie.count = 1, tie.square = tie.weight * tie.weight;
     return listed(ties);
   }
+  const bool heaped = excess > std::max(kHarmlessTies / 2, tied / 20);
+  if (heaped && detail == Detail::kOneAxis) {
+    cut_heaps(ties);
+    gap = ties_per_observation(ties) < kHarmlessTies ? 0 : typical_gap(ties, 2);
+  }
   Untied list = detail == Detail::kFinest ? spread_out(ties, gap) : listed(ties);
-  list.step = gap;
-  list.heaped = excess > std::max(kHarmlessTies / 2, tied / 20);
+  list.step = gap, list.heaped = heaped;
   return list;
 }
 

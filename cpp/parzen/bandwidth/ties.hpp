@@ -13,6 +13,7 @@ namespace parzen {
 
 struct Untied {
   std::vector<double> values, weights, counts;
+  std::vector<double> kept;  // the share of each value's observations that was not cut
   double size;
   // As in Observations.
   double step = 0, spread = 0;
@@ -26,8 +27,9 @@ struct Untied {
 
 // How fine the detail is that a selector looks at. From kFine, fewer duplicates are merged; at
 // kFinest, rounded values are also spread over their step. kAtomsOnly is for a sketch's stand-ins,
-// whose counts are no sign of rounding or copying.
-enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly };
+// whose counts are no sign of rounding or copying. kOneAxis is kFine for one of several
+// columns, and cuts its heaps down too.
+enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly, kOneAxis };
 
 // False only if the axis has too few ties to matter, as judged from some sqrt(n) rows.
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail);

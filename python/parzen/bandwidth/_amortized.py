@@ -8,7 +8,7 @@ from .._bounds import Axis, Bounds
 from .._sample import Sample
 from .._types import Data, Floats
 from ._networks import ModelName, global_network, local_network
-from ._observations import SMOOTH, observations
+from ._observations import SMOOTH, line_observations
 from ._plug_in import require_dimension
 from ._selection import Boundary, require_spread
 
@@ -28,7 +28,7 @@ def global_bandwidth(sample: Sample, axis: Axis = _UNBOUNDED, model: ModelName =
     h = network.bandwidth(sample.core, size, *_checked_limits("amortized", sample, axis))
     if (excess := size / network.largest_trained_size) > 1:
         # The n^(-1/5) scaling stops where it would start to show rounded values as spikes.
-        half_step = observations(sample, SMOOTH).steps[0] / 2
+        half_step = line_observations(sample, SMOOTH).steps[0] / 2
         h = max(h, min(half_step, h * math.pow(excess, 0.2)))
     return h
 

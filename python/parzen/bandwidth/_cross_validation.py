@@ -6,7 +6,7 @@ from .. import _core
 from .._sample import Sample
 from .._types import Data, Floats
 from ._line import line_root
-from ._observations import FINEST, observations, warn_of_fallback
+from ._observations import joint_observations, warn_of_fallback
 from ._reference import scott_root, silverman_root
 from ._selection import Boundary, select
 
@@ -14,8 +14,9 @@ from ._selection import Boundary, select
 def _cross_validated(sample: Sample, name: str) -> Floats:
     if sample.d == 1:
         return line_root(sample, name)
-    reference, seen = silverman_root(sample), observations(sample, FINEST)
-    factor = _core.cross_validation_factor(seen, reference, name == "mlcv", name != "lscv grid")
+    reference, seen = silverman_root(sample), joint_observations(sample, spread=True)
+    likelihood, refine = name == "mlcv", name != "lscv grid"
+    factor = _core.cross_validation_factor(seen, reference, likelihood, refine) if seen else None
     if factor is None:
         warn_of_fallback(name, "scott")
     return scott_root(sample) if factor is None else reference * factor

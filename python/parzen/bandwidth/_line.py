@@ -5,7 +5,7 @@ import numpy as np
 from .. import _core
 from .._sample import Sample
 from .._types import Floats
-from ._observations import as_given, observations, warn_of_fallback
+from ._observations import as_given, line_observations, warn_of_fallback
 from ._selection import require_spread
 
 # The core's code for each of KDE's names, and for two variants that only functions offer.
@@ -18,7 +18,7 @@ def line_root(sample: Sample, name: str) -> Floats:
     code = CORE_SELECTORS[name]
     detail = _core.detail_of(code)
     h, used = _core.select_bandwidth(
-        code, as_given(sample, [0.0]) if detail is None else observations(sample, detail)
+        code, as_given(sample, [0.0]) if detail is None else line_observations(sample, detail)
     )
     if used != code and name != "auto":
         warn_of_fallback(name, CODES[used])

@@ -9,8 +9,10 @@ from .._inputs import warn
 from .._sample import Sample
 from .._types import Floats, Indices
 
-# How fine the detail is that a selector looks at, and so how much ties disturb it.
-SMOOTH, FINE, FINEST, _ATOMS_ONLY = range(4)
+# Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
+SMOOTH, _ATOMS_ONLY, _ONE_AXIS = 0, 3, 4
+# Rows that cutting atoms and heaps must leave, as a share of all.
+_LEAST_KEPT = 0.05
 # Rows that stand for one tied row of several columns, at most.
 _MOST_PIECES = 8
 
@@ -74,16 +76,39 @@ def as_given(sample: Sample, steps: list[float]) -> _core.Observations:
     return _core.Observations(sample.core, sample.counts, sample.effective_size, steps)
 
 
-def observations(sample: Sample, detail: int) -> _core.Observations:
-    if sample.d == 1:
-        untied = _untie_axis(sample, 0, _ATOMS_ONLY if sample.is_merged else detail)
-        return untied or as_given(sample, [0.0])
+def line_observations(sample: Sample, detail: int) -> _core.Observations:
+    untied = _untie_axis(sample, 0, _ATOMS_ONLY if sample.is_merged else detail)
+    return untied or as_given(sample, [0.0])
+
+
+def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Floats | None:
+    """Each row's weight falls as far as any of its values' was cut. None if none was."""
+    shares, usual = None, sample.effective_size ** (-1 / (sample.d + 4))
+    deviations: list[float] = []
+    for j, axis in enumerate(axes):
+        if axis is None or axis.kept.min() == 1:
+            continue
+        # A step this coarse is floor enough, and a common category is no atom.
+        deviations = deviations or _core.deviations(sample.core)
+        if axis.steps[0] < usual * deviations[j]:
+            places = axis.sample.points.searchsorted(sample.points[:, j], "right") - 1
+            shares = axis.kept[places] if shares is None else np.minimum(shares, axis.kept[places])
+    return shares
+
+
+def joint_observations(sample: Sample, spread: bool) -> _core.Observations | None:
+    """Beyond 1-D; None if hardly a row is clear of every column's atoms and heaps."""
     if sample.is_merged:
         return as_given(sample, [0.0] * sample.d)
-    axes = [_untie_axis(sample, j, detail) for j in range(sample.d)]
+    axes = [_untie_axis(sample, j, _ONE_AXIS) for j in range(sample.d)]
     steps = [axis.steps[0] if axis else 0.0 for axis in axes]
-    if (all(axes) and not all(steps)) or (detail == FINEST and any(steps)):
-        return _untie_rows(sample, steps, detail == FINEST)
+    if (shares := _kept_shares(sample, axes)) is not None:
+        kept = np.average(shares, weights=sample.mass)
+        if kept < _LEAST_KEPT or kept * sample.effective_size < sample.d + 2:
+            return None
+        sample = sample.reweighted(sample.points, shares)
+    if (all(axes) and not all(steps)) or (spread and any(steps)):
+        return _untie_rows(sample, steps, spread)
     return as_given(sample, steps)
 
 

@@ -10,7 +10,7 @@ from .._root import scales_of
 from .._sample import Sample
 from .._types import Data, Floats
 from ._line import line_root
-from ._observations import FINE, observations, warn_of_fallback
+from ._observations import joint_observations, warn_of_fallback
 from ._reference import scott_root
 from ._selection import Boundary, covariance_root, select
 
@@ -38,7 +38,8 @@ def isj_root(sample: Sample) -> Floats:
         return line_root(sample, "isj")
     require_dimension("ISJ", sample, 2)
     fallback = scales_of(scott_root(sample))
-    if not (scales := _core.improved_sheather_jones_2d(observations(sample, FINE))):
+    seen = joint_observations(sample, spread=False)
+    if not (scales := _core.improved_sheather_jones_2d(seen) if seen else None):
         warn_of_fallback("isj", "scott")
     return np.diag(scales or fallback)
 
