@@ -80,18 +80,24 @@ void cut_atoms(Ties& ties) {
   for (const auto& [j, level] : cuts) ties[j].cut_to(level);
 }
 
-// Cuts each tie that stands above most of the values around it down to them.
+// Cuts each tie that stands twice as high as most of the values around it down to them, unless all
+// such ties hold few of the tied pairs.
 void cut_heaps(Ties& ties) {
   constexpr size_t kAround = 4;
-  std::vector<double> counts;
-  for (const Tie& tie : ties) counts.push_back(tie.count);
+  Ties cut = ties;
   for (size_t j = 0; j < ties.size(); ++j) {
-    const size_t first = j - std::min(j, kAround), end = std::min(j + kAround + 1, ties.size());
-    double lowest[3];
-    const double level =
-        std::partial_sort_copy(&counts[first], counts.data() + end, lowest, lowest + 3)[-1];
-    if (counts[j] > level + 3 * std::sqrt(std::max(level - 1, 0.0))) ties[j].cut_to(level);
+    const auto at = [&](size_t k) {
+      return ties.begin() + std::ptrdiff_t(std::min(k, ties.size()));
+    };
+    Tie lowest[3];
+    const double level = std::partial_sort_copy(
+                             at(j - std::min(j, kAround)), at(j + kAround + 1), lowest, lowest + 3,
+                             [](const Tie& a, const Tie& b) { return a.count < b.count; })[-1]
+                             .count;
+    const double others = std::max(level - 1, 0.0);
+    if (ties[j].count > level + others + 3 * std::sqrt(others)) cut[j].cut_to(level);
   }
+  if (ties_per_observation(cut) < 0.95 * ties_per_observation(ties)) ties = std::move(cut);
 }
 
 double nearest_gap(const Ties& ties, size_t j) {
