@@ -7,8 +7,8 @@ import numpy as np
 
 from ._density import Density
 from ._draws import directions, draw, place, rows_at
-from ._grid import values_on
-from ._types import LOG_DENSITY, Floats
+from ._grid import Grid, values_on
+from ._types import LOG_DENSITY, Data, Floats
 
 _DRAWS = 1 << 20
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -46,6 +46,12 @@ class _Midpoints:
         return float(max(spread, (last - first - 1) * level) * self.volume)
 
 
+def _half_widths_across(density: Density, window: Floats) -> float:
+    """Of the narrowest kernel, along the side of a window that has most."""
+    per_unit = np.linalg.norm(np.linalg.inv(density.narrowest_root()), axis=0)
+    return 2 * float((np.diff(window).ravel() * per_unit).max()) * density.kernel.equivalent_width()
+
+
 def _log_level_from_grids(density: Density, mass: float) -> float | None:
     """One grid finds the region and a second measures it. None if they are not fine enough."""
     core, rows, size = density.core, density.sample.core, _CELLS[density.d]
@@ -58,10 +64,7 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
             for axis, low, high, pad in zip(density.bounds, rows.low, rows.high, pads, strict=True)
         ]
     )
-    widths = np.diff(window).ravel() * np.linalg.norm(
-        np.linalg.inv(density.narrowest_root()), axis=0
-    )
-    needed = 2 * widths.max() * density.kernel.equivalent_width()
+    needed = _half_widths_across(density, window)
     if not needed < size:
         return None
     # At half a kernel's width apart, some node has most of each peak's height.
@@ -72,8 +75,8 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
     return math.log(level) if is_accurate and level > 100 * _TOL * fine.ordered[-1] else None
 
 
-def _log_level_from_draws(density: Density, mass: float) -> float:
-    """The quantile of the density at draws from it.
+def _log_levels_from_draws(density: Density, masses: Data, wanted: int) -> Floats:
+    """Quantiles of the density at draws from it.
 
     The draws are stratified by the row's own density and by the offset's radius, which between them
     explain most of the variance.
@@ -89,7 +92,6 @@ def _log_level_from_draws(density: Density, mass: float) -> float:
     within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
 
     rng, logs = np.random.default_rng(0), []
-    wanted = 4 * _DRAWS if d <= 3 else _DRAWS // 8
     count = min(wanted, _DRAWS, 4 * _DRAWS // d)  # at a time
     if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
         logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
@@ -100,7 +102,7 @@ def _log_level_from_draws(density: Density, mass: float) -> float:
         offsets = directions(kernel, rng, count) * radius[:, None]
         y = place(density, order[rows_at(weights, shares)], offsets)
         logs.append(density.logpdf(density.bounds.from_working(y)))
-    return float(np.quantile(np.concatenate(logs), 1 - mass, method="lower"))
+    return np.asarray(np.quantile(np.concatenate(logs), 1 - np.asarray(masses), method="lower"))
 
 
 def log_level_of(density: Density, mass: float) -> float:
@@ -110,5 +112,17 @@ def log_level_of(density: Density, mass: float) -> float:
         units = density.bandwidth_units()
         found = _log_level_from_grids(density.rescaled(1 / units), mass)
     if found is None:
-        return _log_level_from_draws(density, mass)
+        wanted = 4 * _DRAWS if density.d <= 3 else _DRAWS // 8
+        return float(_log_levels_from_draws(density, mass, wanted))
     return found - float(np.log(units).sum())
+
+
+def contour_levels(density: Density, grid: Grid, masses: Floats) -> Floats:
+    """To about 1% of the mass: from the grid, if it resolves the kernel and holds nearly all."""
+    window = np.array([at[[0, -1]] for at in grid.axes])
+    is_fine = _half_widths_across(density, window) < min(grid.density.shape)
+    if density.transformed or not is_fine or grid.mass < max(0.99, masses.max()):
+        return np.exp(_log_levels_from_draws(density, masses, 1 << 14))
+    heights = np.sort(grid.density, axis=None)[::-1]
+    enclosed = np.cumsum(heights) / heights.sum() * grid.mass
+    return heights.take(np.searchsorted(enclosed, masses), mode="clip")

@@ -9,6 +9,7 @@ lazy from matplotlib.patheffects import withStroke
 
 from ._density import Density
 from ._grid import Grid
+from ._levels import contour_levels
 from ._root import scales_of
 from ._types import Data, Floats
 lazy from ._batch.batch import KDEBatch
@@ -133,17 +134,12 @@ def draw_contours(
     ax, grid = axes_or_current(ax), kde.grid(limits=limits)
     # The levels come from the whole estimate, whatever part of it is shown.
     whole = grid if limits is None else kde.grid()
-    heights = np.sort(whole.density, axis=None)[::-1]
-    enclosed = np.cumsum(heights) / heights.sum() * whole.mass
-    found = {
-        float(heights[k]): mass
-        for mass in masses
-        if (k := np.searchsorted(enclosed, mass)) < heights.size
-    }
+    heights = contour_levels(rows.density, whole, np.array(masses))
+    found = dict(zip(heights.tolist(), masses, strict=True))
     levels, color = sorted(found), style.pop("color", "C0")
     shades = [(color, alpha) for alpha in np.linspace(0.12, 0.6, len(levels))]
     surface = _thinned(grid, rows.density)
-    ax.contourf(*surface, [*levels, 2 * heights[0]], colors=shades)
+    ax.contourf(*surface, [*levels, 2 * max(levels[-1], grid.density.max())], colors=shades)
     lines = ax.contour(*surface, levels, **{"colors": [color], "linewidths": 1} | style)
     _label_lines(ax, lines, [found[level] for level in levels], grid)
     if rug:
