@@ -83,9 +83,8 @@ def _log_levels_from_draws(density: Density, masses: Data, wanted: int) -> Float
     """
     d, kernel, sample = density.d, density.kernel, density.sample
     order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
-    radii = np.linspace(
-        0, density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8), 1 << 14
-    )
+    reach = density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8)
+    radii = np.linspace(0, reach, min(wanted // 8, 1 << 14))
     middles = (radii[1:] + radii[:-1]) / 2
     profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
     shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
@@ -122,7 +121,7 @@ def contour_levels(density: Density, grid: Grid, masses: Floats) -> Floats:
     window = np.array([at[[0, -1]] for at in grid.axes])
     is_fine = _half_widths_across(density, window) < min(grid.density.shape)
     if density.transformed or not is_fine or grid.mass < max(0.99, masses.max()):
-        return np.exp(_log_levels_from_draws(density, masses, 1 << 14))
+        return np.exp(_log_levels_from_draws(density, masses, 1 << 13))
     heights = np.sort(grid.density, axis=None)[::-1]
     enclosed = np.cumsum(heights) / heights.sum() * grid.mass
     return heights.take(np.searchsorted(enclosed, masses), mode="clip")
