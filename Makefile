@@ -1,6 +1,8 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 ISA ?= avx2
+# Checking scopes keeps every vector temporary in memory, which is ten times as slow.
+SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-address-use-after-scope
 BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -39,7 +41,7 @@ headline: build .venv/bench
 sanitize: .venv/dev
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --upgrade --target .venv/sanitized . \
 		-Cbuild-dir=build/sanitized -Cinstall.strip=false -Ccmake.define.PARZEN_INSTRUCTION_SETS=$(ISA) \
-		-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+		-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE='-O1 -g1 $(SANITIZE) -fno-sanitize-recover=all'
 	PARZEN_ISA=$(ISA) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		PYTHONPATH=.venv/sanitized:$$($(BIN)/python -c 'import site; print(*site.getsitepackages())') \

@@ -205,13 +205,15 @@ def test_contours_enclose_their_masses():
     np.testing.assert_allclose(ax.collections[1].levels * 2 * np.pi, [0.1, 0.5], rtol=1e-2)
 
 
-@pytest.mark.parametrize("shape", ["ridge", "far clusters", "lognormal"])
+@pytest.mark.parametrize("shape", ["ridge", "far clusters", "lognormal", "many rows"])
 def test_contours_enclose_their_masses_where_the_grid_is_too_coarse_or_narrow(shape):
     x = make("lognormal" if shape == "lognormal" else "normal", 600, 2)
     if shape == "ridge":
         kde = KDE(np.c_[x[:, 0], x[:, 0] + x[:, 1] / 1000], kernel="triweight")
     elif shape == "far clusters":
         kde = KDE(x + 1e4 * (np.arange(600) % 5)[:, None], 0.5)
+    elif shape == "many rows":
+        kde = KDE(make("cauchy", 40_000, 2), 0.05)
     else:
         kde = KDE(x, 0.02)
     densities = kde.pdf(kde.sample(50_000, rng=1))

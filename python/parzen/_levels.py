@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -75,32 +76,39 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
     return math.log(level) if is_accurate and level > 100 * _TOL * fine.ordered[-1] else None
 
 
-def _log_levels_from_draws(density: Density, masses: Data, wanted: int) -> Floats:
-    """Quantiles of the density at draws from it.
+def _stratified_draws(density: Density, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """Batches of at most `count` draws, without end.
 
-    The draws are stratified by the row's own density and by the offset's radius, which between them
-    explain most of the variance.
+    They are stratified by the row's own density and by the offset's radius, which between them
+    explain most of the variance of the density at a draw.
     """
     d, kernel, sample = density.d, density.kernel, density.sample
     order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
     reach = density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8)
-    radii = np.linspace(0, reach, min(wanted // 8, 1 << 14))
+    radii = np.linspace(0, reach, 1 << 12)
     middles = (radii[1:] + radii[:-1]) / 2
     profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
     shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
     within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
-
-    rng, logs = np.random.default_rng(0), []
-    count = min(wanted, _DRAWS, 4 * _DRAWS // d)  # at a time
-    if density.core.retained_mass < 0.1:  # nearly every stratified draw would be dropped
-        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
-    while sum(map(len, logs)) < wanted:
+    weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
+    while True:
         shares = np.modf(np.arange(count) * _GOLDEN + rng.random())[0]
-        weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
         radius = np.interp((np.arange(count) + rng.random()) / count * within[-1], within, radii)
         offsets = directions(kernel, rng, count) * radius[:, None]
         y = place(density, order[rows_at(weights, shares)], offsets)
-        logs.append(density.logpdf(density.bounds.from_working(y)))
+        yield density.bounds.from_working(y)
+
+
+def _log_levels_from_draws(density: Density, masses: Data, wanted: int) -> Floats:
+    """Quantiles of the density at draws from it."""
+    rng, logs = np.random.default_rng(0), list[Floats]()
+    count = min(wanted, _DRAWS, 4 * _DRAWS // density.d)  # at a time
+    # Twice as many plain draws are quicker than ranking very many rows, or dropping most draws.
+    if len(density.sample.points) > 4 * wanted or density.core.retained_mass < 0.1:
+        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
+    batches = _stratified_draws(density, count, rng)
+    while sum(map(len, logs)) < wanted:
+        logs.append(density.logpdf(next(batches)))
     return np.asarray(np.quantile(np.concatenate(logs), 1 - np.asarray(masses), method="lower"))
 
 
@@ -121,7 +129,7 @@ def contour_levels(density: Density, grid: Grid, masses: Floats) -> Floats:
     window = np.array([at[[0, -1]] for at in grid.axes])
     is_fine = _half_widths_across(density, window) < min(grid.density.shape)
     if density.transformed or not is_fine or grid.mass < max(0.99, masses.max()):
-        return np.exp(_log_levels_from_draws(density, masses, 1 << 13))
+        return np.exp(_log_levels_from_draws(density.replace(rtol=1e-4), masses, 1 << 13))
     heights = np.sort(grid.density, axis=None)[::-1]
     enclosed = np.cumsum(heights) / heights.sum() * grid.mass
     return heights.take(np.searchsorted(enclosed, masses), mode="clip")

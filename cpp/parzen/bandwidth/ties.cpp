@@ -86,14 +86,13 @@ void cut_heaps(Ties& ties) {
   constexpr size_t kAround = 4;
   Ties cut = ties;
   for (size_t j = 0; j < ties.size(); ++j) {
-    const auto at = [&](size_t k) {
-      return ties.begin() + std::ptrdiff_t(std::min(k, ties.size()));
-    };
-    Tie lowest[3];
-    const double level = std::partial_sort_copy(
-                             at(j - std::min(j, kAround)), at(j + kAround + 1), lowest, lowest + 3,
-                             [](const Tie& a, const Tie& b) { return a.count < b.count; })[-1]
-                             .count;
+    double around[2 * kAround + 1] = {};
+    size_t size = 0;
+    for (size_t k = j - std::min(j, kAround); k <= j + kAround && k < ties.size(); ++k)
+      around[size++] = ties[k].count;
+    double* third = around + std::min<size_t>(2, size - 1);
+    std::nth_element(around, third, around + size);
+    const double level = *third;
     const double others = std::max(level - 1, 0.0);
     if (ties[j].count > level + others + 3 * std::sqrt(others)) cut[j].cut_to(level);
   }

@@ -113,9 +113,9 @@ class Sketch:
         7
         """
         names = None
-        if type(chunk) is not np.ndarray and self.d > 1:
+        if self.d > 1 and hasattr(type(chunk), "columns"):
             chunk = Labels(self._summary.names).numbers(chunk, "the chunk")
-            names = Labels.read(chunk)[0].of_dimension(self.d).names
+            names = Labels.read(chunk)[0].names
         try:
             sample = Sample(chunk, weights, counts, nan_policy, copy=False)
         except NoDataError:
