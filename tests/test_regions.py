@@ -205,3 +205,14 @@ def test_marginals_and_conditionals_match_the_joint_density(adaptive, removed, k
 def test_conditioning_far_from_the_data():
     kde = KDE([[0, 0], [1, 5]], 0.1)
     assert kde.conditional({0: 60}).pdf(5) == pytest.approx(KDE([5.0], 0.1).pdf(5))
+
+
+@pytest.mark.parametrize("mass", [0.1, 0.5, 0.9, 0.999])
+@pytest.mark.parametrize(("d", "n"), [(3, 4), (3, 60), (8, 60)])
+def test_regions_from_draws_hold_their_mass(d, n, mass):
+    """Rows too far apart for any grid each keep a ball, whose mass is chi-squared."""
+    weights = np.random.default_rng(n).dirichlet(np.ones(n))
+    level = KDE(make("normal", n, d) * 1e4, 1, weights=weights).hdr(mass).level
+    held = weights @ stats.chi2.cdf(2 * np.log(weights / level) - d * np.log(2 * np.pi), d)
+    assert held == pytest.approx(mass, rel=1e-3 if d == 3 else 5e-3)
+    assert 1 - held == pytest.approx(1 - mass, rel=0.05)

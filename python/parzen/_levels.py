@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ._grid import Grid, values_on
 from ._types import LOG_DENSITY, Data, Floats
 
 _DRAWS = 1 << 20
+_MASS_ERROR = 3e-4  # one standard error, relative, up to 3-D
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _CELLS, _TOL = {2: 800, 3: 160}, 1e-6
 
@@ -72,44 +72,71 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
     rough = _Midpoints(density, window, max(size // 4, int(needed)))
     fine = _Midpoints(density, rough.window_over(rough.level(mass) / 2), size)
     level = fine.level(mass)
-    is_accurate = fine.masses[-1] > mass and fine.error(level) < 3e-4 * mass
+    is_accurate = fine.masses[-1] > mass and fine.error(level) < _MASS_ERROR * mass
     return math.log(level) if is_accurate and level > 100 * _TOL * fine.ordered[-1] else None
 
 
-def _stratified_draws(density: Density, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """Batches of at most `count` draws, without end.
+class _Draws:
+    """Seeded draws from a density, of which about `most` may be needed.
 
     They are stratified by the row's own density and by the offset's radius, which between them
     explain most of the variance of the density at a draw.
     """
-    d, kernel, sample = density.d, density.kernel, density.sample
-    order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
-    reach = density.core.reach(1e-12) * (1 if density.core.compact else 1 + d / 8)
-    radii = np.linspace(0, reach, 1 << 12)
-    middles = (radii[1:] + radii[:-1]) / 2
-    profile = Density.of_one_kernel(kernel._replace(d=1, norm=2.0), np.eye(1))
-    shells = profile.logpdf(middles[:, None]) + (d - 1) * np.log(middles)
-    within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
-    weights = np.ones(len(order)) if sample.mass is None else sample.mass[order]
-    while True:
-        shares = np.modf(np.arange(count) * _GOLDEN + rng.random())[0]
-        radius = np.interp((np.arange(count) + rng.random()) / count * within[-1], within, radii)
-        offsets = directions(kernel, rng, count) * radius[:, None]
-        y = place(density, order[rows_at(weights, shares)], offsets)
-        yield density.bounds.from_working(y)
+
+    def __init__(self, density: Density, most: int) -> None:
+        self.density, self.rng, sample = density, np.random.default_rng(0), density.sample
+        # Twice as many plain draws are quicker than ranking very many rows, or dropping most draws.
+        self.are_plain = len(sample.points) > 4 * most or density.core.retained_mass < 0.1
+        self.most = 2 * most if self.are_plain else most
+        if self.are_plain:
+            return
+        self.order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
+        self.weights = np.ones(len(self.order)) if sample.mass is None else sample.mass[self.order]
+        reach = density.core.reach(1e-12) * (1 if density.core.compact else 1 + density.d / 8)
+        self.radii = np.linspace(0, reach, 1 << 12)
+        middles = (self.radii[1:] + self.radii[:-1]) / 2
+        profile = Density.of_one_kernel(density.kernel._replace(d=1, norm=2.0), np.eye(1))
+        shells = profile.logpdf(middles[:, None]) + (density.d - 1) * np.log(middles)
+        self.within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
+
+    def _points(self, count: int) -> Floats:
+        """Fewer than `count` if they are truncated."""
+        density, rng = self.density, self.rng
+        if self.are_plain:
+            return draw(density, count, rng)
+        rows = rows_at(self.weights, np.modf(np.arange(count) * _GOLDEN + rng.random())[0])
+        inside = (np.arange(count) + rng.random()) / count * self.within[-1]
+        radii = np.interp(inside, self.within, self.radii)
+        offsets = directions(density.kernel, rng, count) * radii[:, None]
+        return density.bounds.from_working(place(density, self.order[rows], offsets))
+
+    def logs(self, wanted: int) -> Floats:
+        """The log density at this many draws or more, independent of any before."""
+        logs, at_once = [np.empty(0)], min(_DRAWS, 4 * _DRAWS // self.density.d)
+        while (missing := wanted - sum(map(len, logs))) > 0:
+            count = missing if self.are_plain else 1.02 * missing / self.density.core.retained_mass
+            logs.append(self.density.logpdf(self._points(min(math.ceil(count), at_once))))
+        return np.concatenate(logs)
 
 
-def _log_levels_from_draws(density: Density, masses: Data, wanted: int) -> Floats:
-    """Quantiles of the density at draws from it."""
-    rng, logs = np.random.default_rng(0), list[Floats]()
-    count = min(wanted, _DRAWS, 4 * _DRAWS // density.d)  # at a time
-    # Twice as many plain draws are quicker than ranking very many rows, or dropping most draws.
-    if len(density.sample.points) > 4 * wanted or density.core.retained_mass < 0.1:
-        logs = [density.logpdf(draw(density, count, rng)) for _ in range(2 * wanted // count)]
-    batches = _stratified_draws(density, count, rng)
-    while sum(map(len, logs)) < wanted:
-        logs.append(density.logpdf(next(batches)))
-    return np.asarray(np.quantile(np.concatenate(logs), 1 - np.asarray(masses), method="lower"))
+def _holding(logs: Floats, masses: Data) -> Floats:
+    return np.asarray(np.quantile(logs, 1 - masses, method="lower"))
+
+
+def _log_level_from_draws(density: Density, mass: float) -> float:
+    """The spread among some small batches tells how many more draws the accuracy needs."""
+    most, error = (4 * _DRAWS, _MASS_ERROR) if density.d <= 3 else (_DRAWS // 8, 5 * _MASS_ERROR)
+    draws = _Draws(density, most)
+    batches = [draws.logs(most // 256) for _ in range(16)]
+    logs = np.concatenate(batches)
+    level = _holding(logs, mass)
+    variance = np.var([(batch > level).mean() for batch in batches], ddof=1) / len(batches)
+    variance += 1 / len(logs) ** 2  # where no batch has a hit
+    # Half as many again, since that variance is itself uncertain. A thin tail keeps its digits too.
+    allowed = max(error * min(mass, 20 * (1 - mass)), 1e-12)
+    needed = 1.5 * len(logs) * variance / allowed**2
+    more = draws.logs(int(min(needed, draws.most)) - len(logs))
+    return float(_holding(np.r_[logs, more], mass))
 
 
 def log_level_of(density: Density, mass: float) -> float:
@@ -119,8 +146,7 @@ def log_level_of(density: Density, mass: float) -> float:
         units = density.bandwidth_units()
         found = _log_level_from_grids(density.rescaled(1 / units), mass)
     if found is None:
-        wanted = 4 * _DRAWS if density.d <= 3 else _DRAWS // 8
-        return float(_log_levels_from_draws(density, mass, wanted))
+        return _log_level_from_draws(density, mass)
     return found - float(np.log(units).sum())
 
 
@@ -129,7 +155,8 @@ def contour_levels(density: Density, grid: Grid, masses: Floats) -> Floats:
     window = np.array([at[[0, -1]] for at in grid.axes])
     is_fine = _half_widths_across(density, window) < min(grid.density.shape)
     if density.transformed or not is_fine or grid.mass < max(0.99, masses.max()):
-        return np.exp(_log_levels_from_draws(density.replace(rtol=1e-4), masses, 1 << 13))
+        draws = _Draws(density.replace(rtol=1e-4), 1 << 13)
+        return np.exp(_holding(draws.logs(draws.most), masses))
     heights = np.sort(grid.density, axis=None)[::-1]
     enclosed = np.cumsum(heights) / heights.sum() * grid.mass
     return heights.take(np.searchsorted(enclosed, masses), mode="clip")
