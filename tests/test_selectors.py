@@ -434,9 +434,9 @@ def test_atoms_and_duplicates_do_not_collapse(selector):
 
 
 @pytest.mark.parametrize("atom", [0, 1000, 50_000])
-@pytest.mark.parametrize("digits", [4, 5, 6])
+@pytest.mark.parametrize("digits", [0, 2, 3, 4, 5, 6])
 def test_scattered_ties_in_a_large_sample_are_as_if_counted(digits, atom):
-    """Rows with counts are always tallied, where plain ones may only be probed."""
+    """Rows with counts are always sorted, where plain ones may be hashed, or only probed."""
     x = np.r_[make("normal", 300_000)[:, 0].round(digits), np.full(atom, 2.5)]
     expected = bandwidth.sheather_jones(x, counts=np.ones(len(x)))
     assert bandwidth.sheather_jones(x) == pytest.approx(expected, rel=1e-6)

@@ -33,6 +33,10 @@ void bind_sketch(py::module_& module) {
         return state_of(
             without_gil([&] { return absorb(sketch, chunk.sample, data_of(counts), scale); }));
       });
+  module.def("distinct_values", [](const OwnedSample& of, size_t most) {
+    const auto found = without_gil([&] { return distinct_values(of.sample, most); });
+    return found ? std::optional(array_of(found->cells, found->storage)) : std::nullopt;
+  });
   module.def("tidy", [](const Packed& cells, size_t dim, size_t capacity, bool exact) {
     const Sketch sketch = sketch_of(cells, dim, capacity, exact);
     return state_of(without_gil([&] { return tidy(sketch); }));

@@ -90,6 +90,14 @@ Sketch absorb(const Sketch& sketch, const Sample& chunk, const double* counts, d
                          [&](auto dim) { return absorb_in<dim>(sketch, {chunk, counts, scale}); });
 }
 
+std::optional<Sketch> distinct_values(const Sample& sample, size_t most) {
+  std::optional<Cells<1>> cells = distinct_points<1>({sample, nullptr, 1}, most);
+  if (!cells) return std::nullopt;
+  Sketch sketch{1, most, true, {}, nullptr};
+  set_cells(sketch, std::move(*cells));
+  return sketch;
+}
+
 Sketch tidy(Sketch sketch) {
   with_sketch_dim(sketch.dim, [&](auto dim) {
     Cells<dim> none;

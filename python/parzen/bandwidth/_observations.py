@@ -11,6 +11,8 @@ from .._types import Floats, Indices
 
 # Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
 SMOOTH, _ATOMS_ONLY, _ONE_AXIS = 0, 3, 4
+# So many rows are quicker to count than to sort, if they have so few distinct values.
+_LEAST_HASHED, _MOST_HASHED = 1 << 15, 1 << 14
 # Rows that cutting atoms and heaps must leave, as a share of all.
 _LEAST_KEPT = 0.05
 # Rows that stand for one tied row of several columns, at most.
@@ -23,6 +25,12 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
         return None
     values = sample.points[:, axis]
     if sample.mass is None:
+        if len(values) >= _LEAST_HASHED:
+            column = sample.core if sample.d == 1 else _core.Sample(values, None, False)
+            cells = _core.distinct_values(column, min(len(values) // 16, _MOST_HASHED))
+            if cells is not None:
+                tallies, _, distinct = cells[np.argsort(cells[:, 2]), :3].T
+                return _core.untie(_core.Sample(distinct, tallies, False), tallies, None, detail)
         return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
     order = np.argsort(values)
     counts, squares = (None if v is None else v[order] for v in (sample.counts, sample.squares))
