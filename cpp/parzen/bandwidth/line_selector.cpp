@@ -50,7 +50,11 @@ std::optional<Detail> detail_of(Selector selector) {
 }
 
 Selection select_bandwidth(Selector selector, const Observations& data) {
-  if (const std::optional<double> h = solve(selector, data)) return {*h, selector};
+  if (const std::optional<double> h = solve(selector, data)) {
+    // The estimate has all the observations, and a bandwidth goes as n^(-1/5).
+    const double for_all = *h * scott_factor(data.thinning, 1);
+    return {std::max(for_all, std::min(*h, data.steps[0] / 2)), selector};
+  }
   const Selector simpler =
       selector <= Selector::kDirectPlugIn ? Selector::kSilverman : Selector::kSheatherJones;
   return select_bandwidth(simpler, data);
@@ -63,8 +67,7 @@ Selection select_bandwidth(Selector selector, const Sample& sample, const double
                                            ? sort_and_untie(sample, counts, *detail)
                                            : std::nullopt;
   if (!untied) return select_bandwidth(selector, {sample, counts, size, {0}});
-  const Sample rows(Table::packed(untied->values.data(), untied->values.size()),
-                    untied->weights.data());
+  const Sample rows = untied->sample();
   return select_bandwidth(selector, untied->observations(rows, untied->counts.data()));
 }
 

@@ -13,6 +13,8 @@ struct Observations {
   std::vector<double> steps;
   // The variance that spreading tied rows over their step adds to a pair's difference, in steps^2.
   double spread = 0;
+  // How many times as many observations there were before heaps were cut down.
+  double thinning = 1;
   // Whether some rounded values are favourites, as whole prices are. The finest solution would then
   // resolve the heaps, so selectors take the one nearest to Sheather and Jones's.
   bool heaped = false;

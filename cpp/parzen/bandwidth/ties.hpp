@@ -1,5 +1,6 @@
 // Ties make data-driven selectors collapse: to them, equal values are a spike in the density. Ties
-// come in three kinds, and each is undone in its own way.
+// come in four kinds, and each is undone in its own way.
+//   Heaps on a coarser lattice than the rest are cut down, or the rest is rounded to that lattice.
 //   An atom, such as the zeros of zero-inflated data, is cut down to its neighbours' count.
 //   Duplicates of continuous values become one weighted observation.
 //   Rounding is measured, as a step that the selector then respects.
@@ -16,12 +17,13 @@ struct Untied {
   std::vector<double> kept;  // the share of each value's observations that was not cut
   double size;
   // As in Observations.
-  double step = 0, spread = 0;
+  double step = 0, spread = 0, thinning = 1;
   bool heaped = false;
 
+  Sample sample() const { return {Table::packed(values.data(), values.size()), weights.data()}; }
   // Over these values and weights, and these counts, wherever they are now kept.
   Observations observations(const Sample& rows, const double* row_counts) const {
-    return {rows, row_counts, size, {step}, spread, heaped};
+    return {rows, row_counts, size, {step}, spread, thinning, heaped};
   }
 };
 

@@ -1,5 +1,6 @@
 """A sample as the data-driven selectors see it, with its ties undone."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -91,17 +92,19 @@ def line_observations(sample: Sample, detail: int) -> _core.Observations:
 
 def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Floats | None:
     """Each row's weight falls as far as any of its values' was cut. None if none was."""
-    shares, usual = None, sample.effective_size ** (-1 / (sample.d + 4))
-    deviations: list[float] = []
-    for j, axis in enumerate(axes):
-        if axis is None or axis.kept.min() == 1:
-            continue
+    cut = {j: axis for j, axis in enumerate(axes) if axis and axis.kept.min() < 1}
+    if not cut:
+        return None
+    usual = np.array(_core.deviations(sample.core)) * _core.scott_factor(
+        sample.effective_size, sample.d
+    )
+    shares = []
+    for j, axis in cut.items():
         # A step this coarse is floor enough, and a common category is no atom.
-        deviations = deviations or _core.deviations(sample.core)
-        if axis.steps[0] < usual * deviations[j]:
-            places = axis.sample.points.searchsorted(sample.points[:, j], "right") - 1
-            shares = axis.kept[places] if shares is None else np.minimum(shares, axis.kept[places])
-    return shares
+        if axis.steps[0] < usual[j]:
+            halves = axis.sample.points / 2
+            shares.append(axis.kept[(halves[1:] + halves[:-1]).searchsorted(sample.points[:, j])])
+    return functools.reduce(np.minimum, shares) if shares else None
 
 
 def joint_observations(sample: Sample, spread: bool) -> _core.Observations | None:
