@@ -19,6 +19,11 @@ Packed array_of(const Table& rows, std::shared_ptr<void> storage) {
   return Packed({rows.rows, rows.dim}, rows.data, owner);
 }
 
+Packed array_of(Buffer<double> values, size_t width) {
+  const auto held = std::make_shared<Buffer<double>>(std::move(values));
+  return array_of(Table::packed(held->data(), held->size() / width, width), held);
+}
+
 std::pair<Packed, bool> state_of(const Sketch& sketch) {
   return {array_of(sketch.cells, sketch.storage), sketch.exact};
 }
@@ -33,9 +38,9 @@ void bind_sketch(py::module_& module) {
         return state_of(
             without_gil([&] { return absorb(sketch, chunk.sample, data_of(counts), scale); }));
       });
-  module.def("distinct_values", [](const OwnedSample& of, size_t most) {
-    const auto found = without_gil([&] { return distinct_values(of.sample, most); });
-    return found ? std::optional(array_of(found->cells, found->storage)) : std::nullopt;
+  module.def("value_counts", [](const OwnedSample& of, size_t most) {
+    auto rows = without_gil([&] { return value_counts(of.sample, most); });
+    return rows ? std::optional(array_of(std::move(*rows), 2)) : std::nullopt;
   });
   module.def("tidy", [](const Packed& cells, size_t dim, size_t capacity, bool exact) {
     const Sketch sketch = sketch_of(cells, dim, capacity, exact);
@@ -43,9 +48,7 @@ void bind_sketch(py::module_& module) {
   });
   module.def("stand_ins", [](const Packed& cells, size_t dim) {
     const Sketch sketch = sketch_of(cells, dim, 0, false);
-    const auto rows =
-        std::make_shared<Buffer<double>>(without_gil([&] { return stand_ins(sketch); }));
-    return array_of(Table::packed(rows->data(), rows->size() / (2 + 2 * dim), 2 + 2 * dim), rows);
+    return array_of(without_gil([&] { return stand_ins(sketch); }), 2 + 2 * dim);
   });
 }
 

@@ -6,28 +6,36 @@ import math
 import numpy as np
 
 from ._density import Density
-from ._draws import directions, draw, place, rows_at
 from ._grid import Grid, values_on
-from ._types import LOG_DENSITY, Data, Floats
+from ._level_draws import LevelDraws
+from ._types import Data, Floats
 
 _DRAWS = 1 << 20
 _MASS_ERROR = 3e-4  # one standard error, relative, up to 3-D
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _CELLS, _TOL = {2: 800, 3: 160}, 1e-6
 
 
-class _Midpoints:
+class _Heights:
+    """A grid's values in order, and the mass that each encloses if every cell has this volume."""
+
+    def __init__(self, values: Floats, volume: float) -> None:
+        self.ordered = np.sort(values, axis=None)
+        self.masses = np.cumsum(self.ordered[::-1]) * volume
+
+    def holding(self, masses: Data) -> Floats:
+        return np.asarray(
+            self.ordered[::-1].take(np.searchsorted(self.masses, masses), mode="clip")
+        )
+
+
+class _Midpoints(_Heights):
     """The midpoint rule on a window, with each side cut into `size` cells."""
 
     def __init__(self, density: Density, window: Floats, size: int) -> None:
         self.edges = [np.linspace(low, high, size + 1) for low, high in window]
         self.volume = float(np.prod(np.diff(window) / size))
         self.values = values_on(density, [(at[1:] + at[:-1]) / 2 for at in self.edges], _TOL)
-        self.ordered = np.sort(self.values, axis=None)
-        self.masses = np.cumsum(self.ordered[::-1]) * self.volume
-
-    def level(self, mass: float) -> float:
-        return float(self.ordered[::-1].take(np.searchsorted(self.masses, mass), mode="clip"))
+        super().__init__(self.values, self.volume)
 
     def window_over(self, level: float) -> Floats:
         """With a cell to spare, and two at one end, so that no data is symmetric in it."""
@@ -70,53 +78,10 @@ def _log_level_from_grids(density: Density, mass: float) -> float | None:
         return None
     # At half a kernel's width apart, some node has most of each peak's height.
     rough = _Midpoints(density, window, max(size // 4, int(needed)))
-    fine = _Midpoints(density, rough.window_over(rough.level(mass) / 2), size)
-    level = fine.level(mass)
+    fine = _Midpoints(density, rough.window_over(float(rough.holding(mass)) / 2), size)
+    level = float(fine.holding(mass))
     is_accurate = fine.masses[-1] > mass and fine.error(level) < _MASS_ERROR * mass
     return math.log(level) if is_accurate and level > 100 * _TOL * fine.ordered[-1] else None
-
-
-class _Draws:
-    """Seeded draws from a density, of which about `most` may be needed.
-
-    They are stratified by the row's own density and by the offset's radius, which between them
-    explain most of the variance of the density at a draw.
-    """
-
-    def __init__(self, density: Density, most: int) -> None:
-        self.density, self.rng, sample = density, np.random.default_rng(0), density.sample
-        # Twice as many plain draws are quicker than ranking very many rows, or dropping most draws.
-        self.are_plain = len(sample.points) > 4 * most or density.core.retained_mass < 0.1
-        self.most = 2 * most if self.are_plain else most
-        if self.are_plain:
-            return
-        self.order = np.argsort(density.core.density(sample.points, LOG_DENSITY), kind="stable")
-        self.weights = np.ones(len(self.order)) if sample.mass is None else sample.mass[self.order]
-        reach = density.core.reach(1e-12) * (1 if density.core.compact else 1 + density.d / 8)
-        self.radii = np.linspace(0, reach, 1 << 12)
-        middles = (self.radii[1:] + self.radii[:-1]) / 2
-        profile = Density.of_one_kernel(density.kernel._replace(d=1, norm=2.0), np.eye(1))
-        shells = profile.logpdf(middles[:, None]) + (density.d - 1) * np.log(middles)
-        self.within = np.r_[0, np.cumsum(np.exp(shells - shells.max()))]
-
-    def _points(self, count: int) -> Floats:
-        """Fewer than `count` if they are truncated."""
-        density, rng = self.density, self.rng
-        if self.are_plain:
-            return draw(density, count, rng)
-        rows = rows_at(self.weights, np.modf(np.arange(count) * _GOLDEN + rng.random())[0])
-        inside = (np.arange(count) + rng.random()) / count * self.within[-1]
-        radii = np.interp(inside, self.within, self.radii)
-        offsets = directions(density.kernel, rng, count) * radii[:, None]
-        return density.bounds.from_working(place(density, self.order[rows], offsets))
-
-    def logs(self, wanted: int) -> Floats:
-        """The log density at this many draws or more, independent of any before."""
-        logs, at_once = [np.empty(0)], min(_DRAWS, 4 * _DRAWS // self.density.d)
-        while (missing := wanted - sum(map(len, logs))) > 0:
-            count = missing if self.are_plain else 1.02 * missing / self.density.core.retained_mass
-            logs.append(self.density.logpdf(self._points(min(math.ceil(count), at_once))))
-        return np.concatenate(logs)
 
 
 def _holding(logs: Floats, masses: Data) -> Floats:
@@ -126,7 +91,7 @@ def _holding(logs: Floats, masses: Data) -> Floats:
 def _log_level_from_draws(density: Density, mass: float) -> float:
     """The spread among some small batches tells how many more draws the accuracy needs."""
     most, error = (4 * _DRAWS, _MASS_ERROR) if density.d <= 3 else (_DRAWS // 8, 5 * _MASS_ERROR)
-    draws = _Draws(density, most)
+    draws = LevelDraws(density, most)
     batches = [draws.logs(most // 256) for _ in range(16)]
     logs = np.concatenate(batches)
     level = _holding(logs, mass)
@@ -155,8 +120,6 @@ def contour_levels(density: Density, grid: Grid, masses: Floats) -> Floats:
     window = np.array([at[[0, -1]] for at in grid.axes])
     is_fine = _half_widths_across(density, window) < min(grid.density.shape)
     if density.transformed or not is_fine or grid.mass < max(0.99, masses.max()):
-        draws = _Draws(density.replace(rtol=1e-4), 1 << 13)
+        draws = LevelDraws(density.replace(rtol=1e-4), 1 << 13)
         return np.exp(_holding(draws.logs(draws.most), masses))
-    heights = np.sort(grid.density, axis=None)[::-1]
-    enclosed = np.cumsum(heights) / heights.sum() * grid.mass
-    return heights.take(np.searchsorted(enclosed, masses), mode="clip")
+    return _Heights(grid.density, grid.mass / grid.density.sum()).holding(masses)

@@ -167,25 +167,27 @@ RayRule::RayRule(const Kernel& kernel, const Matrix& shape, size_t axes)
   budget_ = 1 << 22, most_points_ = kPoints;
   // Each direction's cone holds the same mass, so that any stretch of them is unbiased.
   Buffer<double> z(kPoints), lengths(kPoints, 1.0);
-  for (size_t k = 0; k < kernel.dim; ++k) {
-    const Buffer<double> ratios = k ? ratio_quantiles(kernel.norm, k) : Buffer<double>();
-    for (size_t i = 0; i < kPoints; i += kLanes) {
-      if (k == 0) {  // with the next coordinate, once around the circle
-        store(&z[i], xsimd::sign(lattice(0, i) - 0.5));
-        continue;
-      }
-      const auto index = xsimd::to_int(tent(lattice(k - 1, i)) * double(ratios.size()));
-      const Vec pair[] = {load(&lengths[i]), pair[0] * Vec::gather(ratios.data(), index)};
-      store(&z[i], pair[1]);
-      store(&lengths[i],
-            xsimd::sqrt(squared_norm(kernel.norm, 2, [&](size_t j) { return pair[j]; })));
-    }
+  const auto add_coordinate = [&](size_t k) {
     for (size_t a = 0; a < axes; ++a) {
       double* speeds = &slowness_[a * kPoints];
       for (size_t i = 0; shape(a, k) != 0 && i < kPoints; i += kLanes)
         store(speeds + i, load(speeds + i) + load(&z[i]) * shape(a, k));
     }
     checkpoint();
+  };
+  // The first two coordinates go once around the circle together.
+  for (size_t i = 0; i < kPoints; i += kLanes) store(&z[i], xsimd::sign(lattice(0, i) - 0.5));
+  add_coordinate(0);
+  for (size_t k = 1; k < kernel.dim; ++k) {
+    const Buffer<double> ratios = ratio_quantiles(kernel.norm, k);
+    for (size_t i = 0; i < kPoints; i += kLanes) {
+      const auto index = xsimd::to_int(tent(lattice(k - 1, i)) * double(ratios.size()));
+      const Vec pair[] = {load(&lengths[i]), pair[0] * Vec::gather(ratios.data(), index)};
+      store(&z[i], pair[1]);
+      store(&lengths[i],
+            xsimd::sqrt(squared_norm(kernel.norm, 2, [&](size_t j) { return pair[j]; })));
+    }
+    add_coordinate(k);
   }
   for (size_t i = 0; i < slowness_.size(); i += kLanes)
     store(&slowness_[i], load(&lengths[i % kPoints]) / load(&slowness_[i]));

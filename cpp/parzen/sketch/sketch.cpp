@@ -90,12 +90,14 @@ Sketch absorb(const Sketch& sketch, const Sample& chunk, const double* counts, d
                          [&](auto dim) { return absorb_in<dim>(sketch, {chunk, counts, scale}); });
 }
 
-std::optional<Sketch> distinct_values(const Sample& sample, size_t most) {
+std::optional<Buffer<double>> value_counts(const Sample& sample, size_t most) {
   std::optional<Cells<1>> cells = distinct_points<1>({sample, nullptr, 1}, most);
   if (!cells) return std::nullopt;
-  Sketch sketch{1, most, true, {}, nullptr};
-  set_cells(sketch, std::move(*cells));
-  return sketch;
+  std::sort(cells->begin(), cells->end(),
+            [](const Cell<1>& a, const Cell<1>& b) { return a.mean[0] < b.mean[0]; });
+  Buffer<double> rows;
+  for (const Cell<1>& cell : *cells) rows.insert(rows.end(), {cell.mean[0], cell.count});
+  return rows;
 }
 
 Sketch tidy(Sketch sketch) {

@@ -114,8 +114,11 @@ class Sketch:
         """
         names = None
         if self.d > 1 and hasattr(type(chunk), "columns"):
-            chunk = Labels(self._summary.names).numbers(chunk, "the chunk")
-            names = Labels.read(chunk)[0].names
+            held = Labels(self._summary.names)
+            chunk, names = (
+                held.numbers(chunk, "the chunk"),
+                held.names or Labels.read(chunk)[0].names,
+            )
         try:
             sample = Sample(chunk, weights, counts, nan_policy, copy=False)
         except NoDataError:

@@ -91,7 +91,7 @@ def load(path: Path) -> Summary:
             )
         data = start + file.read()
     damaged = ValueError(f"{path} is damaged: its length, checksum or contents are wrong")
-    body, offset = data[: -_CHECKSUM.size], _START.size + _HEADER.size
+    body, offset = memoryview(data)[: -_CHECKSUM.size], _START.size + _HEADER.size
     if len(body) < offset or _CHECKSUM.pack(zlib.crc32(body)) != data[-_CHECKSUM.size :]:
         raise damaged
     d, exact, has_origin, max_bytes, n, exponent, squares, count = _HEADER.unpack_from(
@@ -100,7 +100,7 @@ def load(path: Path) -> Summary:
     end = offset + 8 * (3 * d + count * fields_per_cell(d))
     if version < 1 or not 1 <= d <= 3 or len(body) < end:
         raise damaged
-    if (names := _names_in(body[end:], d)) is None and len(body) > end:
+    if (names := _names_in(bytes(body[end:]), d)) is None and len(body) > end:
         raise damaged
     values = np.frombuffer(body[:end], "<f8", offset=offset).astype(np.float64)
     origin, box, cells = np.split(values, [d, 3 * d])

@@ -28,9 +28,9 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
     if sample.mass is None:
         if len(values) >= _LEAST_HASHED:
             column = sample.core if sample.d == 1 else _core.Sample(values, None, False)
-            cells = _core.distinct_values(column, min(len(values) // 16, _MOST_HASHED))
-            if cells is not None:
-                tallies, _, distinct = cells[np.argsort(cells[:, 2]), :3].T
+            rows = _core.value_counts(column, min(len(values) // 16, _MOST_HASHED))
+            if rows is not None:
+                distinct, tallies = rows.T
                 return _core.untie(_core.Sample(distinct, tallies, False), tallies, None, detail)
         return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
     order = np.argsort(values)
