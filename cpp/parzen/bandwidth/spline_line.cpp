@@ -27,17 +27,25 @@ struct Spread {
   void take(const Sample& sample, const Crowds& crowds, Rows rows) {
     cells.assign(crowds.cells(), 0.0);
     double* const first = cells.data();
-    for (size_t at = 0; at < rows.count; at += kBlock) {
+    const auto locate = [&](size_t at, Crowds::Places& found) {
       const Rows block = rows.slice(at, kBlock);
       double scratch[kBlock];
       const double* x = fetch(sample.points, 0, block, scratch);
-      Crowds::Places found;
       for_each_set_bit(crowds.locate(x, block.count, found), block.count,
                        [&](size_t i) { strays.push_back({x[i], sample.weight(block[i])}); });
-      for (size_t i = 0; cells.size() > 1 << 16 && i < block.count; ++i)
-        prefetch(first + found.cells[i]), prefetch(first + found.cells[i] + kOrder - 1);
+    };
+    // The next block's cells come from memory while this one's shares are worked out.
+    const bool is_far = cells.size() > 1 << 16;
+    Crowds::Places places[2] = {};
+    locate(0, places[0]);
+    for (size_t at = 0; at < rows.count; at += kBlock) {
+      const Rows block = rows.slice(at, kBlock);
+      const Crowds::Places& found = places[at / kBlock % 2];
+      Crowds::Places& next = places[1 - at / kBlock % 2];
+      if (at + kBlock < rows.count) locate(at + kBlock, next);
       const auto add_all = [&](const auto& weigh) {
         for (size_t i = 0; i < block.count; ++i) {
+          if (is_far) prefetch(first + next.cells[i]), prefetch(first + next.cells[i] + kOrder - 1);
           add_to(first + found.cells[i],
                  [&](size_t k) { return weigh(i, spline_shares<kOrder>(found.fractions[i], k)); });
         }
