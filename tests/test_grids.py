@@ -392,3 +392,14 @@ def test_ties_midway_between_nodes_hold_tol(apart, tol):
     )
     brute = Brute(values[:, None], bandwidth=1.0, weights=counts)
     assert_within(grid, brute.pdf(nodes_of(grid)), tol)
+
+
+@pytest.mark.parametrize("offset", [2000, 1.7e9, 1e12])
+@pytest.mark.parametrize("kernel", ["triangle", "cosine", "exponential", "gaussian"])
+def test_tied_rows_at_nodes_that_rounding_leaves_uneven(kernel, offset):
+    x = offset + np.random.default_rng(0).integers(22, size=100_000).astype(float)
+    values, counts = np.unique(x, return_counts=True)
+    grid = KDE(x, 1.216, kernel=kernel).grid()
+    assert_within(
+        grid, Brute(values[:, None], 1.216, kernel, weights=counts).pdf(nodes_of(grid)), 1e-4
+    )

@@ -212,3 +212,12 @@ def test_heaped_survey_answers_in_any_form(name, selector, package, item, column
         KDEBatch([x], name).bandwidth[0],
     ]
     assert others == pytest.approx([found] * 4, rel=1e-4)
+
+
+@pytest.mark.parametrize("selector", QUICK)
+def test_the_noise_of_float32_arithmetic_leaves_ties_whole(selector):
+    """Daily rain, as the differences of running totals."""
+    rain = default_rng(0).normal(20, 5, 300_000).round()
+    before = default_rng(1).uniform(0, 100, len(rain)).round(1)
+    noisy = (before + rain).astype(np.float32) - before.astype(np.float32)
+    assert selector(noisy) == pytest.approx(selector(rain), rel=1e-4)

@@ -86,9 +86,18 @@ double GridJob::fitted_step(size_t axis, double step, double least) const {
   return whole > least * step ? whole : step;
 }
 
+double GridJob::negligible_shift(double step) const {
+  const bool has_one_width = dim() == 1 && !mixture.sharpness;
+  return 1e-4 * accuracy * (has_one_width ? std::max(step, mixture.scale(0)) : step);
+}
+
 double GridJob::weight_rows(size_t axis, double step) const {
-  const double nodes = double(images[axis].images.size()), period = step / node_spacing(axis);
-  return dim() == 1 && period < nodes ? std::ceil(period) * double(images[axis].copies) : nodes;
+  const AxisImages& along = images[axis];
+  const double nodes = double(along.images.size()), period = step / node_spacing(axis);
+  const double rounding = kEpsilon * std::max(-along.hull.low, along.hull.high);
+  return dim() == 1 && period < nodes && rounding < negligible_shift(step)
+             ? std::ceil(period) * double(along.copies)
+             : nodes;
 }
 
 Matrix GridJob::node_steps() const {

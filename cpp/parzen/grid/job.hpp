@@ -44,6 +44,8 @@ struct GridJob {
   // A whole ratio between a lattice's step and that spacing lets nodes share their weights. This is
   // the widest such step up to `step`, unless it is under `least` times that.
   double fitted_step(size_t axis, double step, double least) const;
+  // Nodes this near to a whole number of steps apart count as such.
+  double negligible_shift(double step) const;
   // How many nodes then have weights of their own.
   double weight_rows(size_t axis, double step) const;
   // Column k is the step between nodes along axis k, in kernel units.

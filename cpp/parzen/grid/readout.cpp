@@ -131,7 +131,8 @@ AxisReadout::AxisReadout(const GridJob& job, const Lattice& lattice, size_t axis
   const size_t period =
       nodes_per_cell > 1 && nodes_per_cell < double(grid.size) ? size_t(nodes_per_cell + 0.5) : 1;
   std::vector<Row> rows(period);
-  const double same = job.accuracy * 1e-4, per_cell = 1 / lattice.step[axis];
+  const double per_cell = 1 / lattice.step[axis];
+  const double same = job.negligible_shift(lattice.step[axis]) * per_cell;
   const double anchor = lattice.anchor[axis], before = double(lattice.before[axis]);
 
   taps.resize(images.size() * size_t(lattice.is_periodic ? length / cells + 2 : 1));

@@ -4,10 +4,11 @@
 
 namespace parzen {
 
-Ties tally(const Sample& sorted, const double* counts, const double* squares) {
-  // Values that differ only by floating-point error are equal.
+namespace {
+
+// Values that are at most `noise` apart are equal.
+Ties tally_within(double noise, const Sample& sorted, const double* counts, const double* squares) {
   const size_t n = sorted.size();
-  const double noise = 1e-10 * (sorted.points(n - 1 - n / 4, 0) / 2 - sorted.points(n / 4, 0) / 2);
   Ties ties;
   for (size_t first = 0, end = 0; first < n; first = end) {
     Tie tie{sorted.points(first, 0), 0, 0, 0};
@@ -20,6 +21,33 @@ Ties tally(const Sample& sorted, const double* counts, const double* squares) {
     }
     ties.push_back(tie);
   }
+  return ties;
+}
+
+// Arithmetic in float32 leaves several values for each rounded one. Then many of the middle gaps
+// are under a thousandth of the widest few, and hardly any are between. Otherwise this is 0.
+double arithmetic_noise(const Ties& ties) {
+  constexpr size_t kFew = 8;
+  std::vector<double> gaps;
+  for (size_t j = ties.size() / 8 + 1; j < ties.size() - ties.size() / 8; ++j)
+    gaps.push_back(ties[j].value - ties[j - 1].value);
+  if (gaps.size() < 2 * kFew) return 0;
+  const auto wide = gaps.end() - kFew;
+  std::nth_element(gaps.begin(), wide, gaps.end());
+  const double noise = *wide / 1024;
+  size_t tiny = 0, between = 0;
+  for (const double gap : gaps) tiny += gap <= noise, between += gap > noise && gap < 32 * noise;
+  return tiny >= kFew + 50 * between && tiny < 100 * (gaps.size() - tiny) ? noise : 0;
+}
+
+}  // namespace
+
+Ties tally(const Sample& sorted, const double* counts, const double* squares) {
+  const size_t n = sorted.size();
+  const double least = 1e-10 * (sorted.points(n - 1 - n / 4, 0) / 2 - sorted.points(n / 4, 0) / 2);
+  Ties ties = tally_within(least, sorted, counts, squares);
+  const double noise = arithmetic_noise(ties);
+  if (noise > least) return tally_within(noise, sorted, counts, squares);
   return ties;
 }
 
