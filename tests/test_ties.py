@@ -221,3 +221,18 @@ def test_the_noise_of_float32_arithmetic_leaves_ties_whole(selector):
     before = default_rng(1).uniform(0, 100, len(rain)).round(1)
     noisy = (before + rain).astype(np.float32) - before.astype(np.float32)
     assert selector(noisy) == pytest.approx(selector(rain), rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+@pytest.mark.parametrize("seed", range(150))
+def test_any_table_of_counts_gets_a_bandwidth_within_its_range(seed):
+    rng = default_rng(seed)
+    size = rng.integers(2, rng.choice([12, 40, 400]))
+    values = np.cumsum(rng.choice([1, 1, 1, 1, 2, 5, 1e-7, 1e9][: rng.integers(1, 9)], size))
+    values = values * 10.0 ** rng.choice([-290, -3, 0, 290])
+    counts = rng.integers(1, rng.choice([3, 30, 3000]), size)
+    counts[:: rng.integers(2, 7)] *= rng.choice([1, 3, 1000])
+    for selector in QUICK:
+        found = selector(values, counts=counts)
+        assert np.ptp(values) * 1e-22 < found < 2 * np.ptp(values)
+        assert selector(-values / 4, counts=counts) * 4 == pytest.approx(found, rel=1e-3, abs=0)

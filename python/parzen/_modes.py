@@ -9,7 +9,7 @@ from ._density import Density
 from ._root import scales_of
 from ._types import Floats, Indices
 
-_MAX_ROUNDS = 2000
+_PLAIN_ROUNDS, _MAX_ROUNDS = 100, 2000
 _MOST_MATRIX_ENTRIES = 1 << 22
 # In bandwidths: a climb ends at steps this short, and peaks this near each other are one.
 _LAST_STEP, _SAME_PEAK = 1e-9, 1e-2
@@ -138,8 +138,8 @@ class _Climb:
         heights, slopes = self._survey(y)
         y, heights, slopes = (values[heights > -np.inf] for values in (y, heights, slopes))
         rates, starts, done = np.ones(len(y)), y.copy(), []
-        has_ridges = density.kernel.norm != 2
-        for turn in range(_MAX_ROUNDS // 20 if has_ridges else _MAX_ROUNDS):
+        has_creases = density.kernel.norm != 2
+        for turn in range(_PLAIN_ROUNDS):
             lengths = np.linalg.norm(slopes, axis=1)
             # Steps longer than the mean shift's, at rate 1, could jump over a shallow peak.
             rates = np.minimum(rates, np.clip(lengths, 0.1, 0.5) / np.maximum(lengths, 1e-300))
@@ -169,19 +169,22 @@ class _Climb:
                 new_heights[better],
                 new_slopes[better],
             )
-        else:
-            done.append(y)
+        else:  # on long, nearly level ridges
+            done.append(y if has_creases else self._in_batches(y, 0.1))
         y, slopes = self._distinct(np.concatenate(done))
-        if has_ridges:
-            stalled = np.flatnonzero(np.linalg.norm(slopes, axis=1) > 10 * _LAST_STEP)
-            together = max(1, _MOST_MATRIX_ENTRIES // density.d**2)
-            for at in range(0, len(stalled), together):
-                rows = stalled[at : at + together]
-                y[rows] = self._along_ridges(y[rows])
+        if has_creases:
+            stalled = np.linalg.norm(slopes, axis=1) > 10 * _LAST_STEP
+            y[stalled] = self._in_batches(y[stalled], 2 * _SAME_PEAK)
             y, _ = self._distinct(y)
         return self._data_units(y)
 
-    def _along_ridges(self, y: Floats, longest_step: float = 2 * _SAME_PEAK) -> Floats:
+    def _in_batches(self, y: Floats, longest_step: float) -> Floats:
+        together = max(1, _MOST_MATRIX_ENTRIES // self.density.d**2)
+        for at in range(0, len(y), together):
+            y[at : at + together] = self._along_ridges(y[at : at + together], longest_step)
+        return y
+
+    def _along_ridges(self, y: Floats, longest_step: float) -> Floats:
         """Shor's r-algorithm, since plain ascent stalls where the gradient jumps across a ridge.
 
         Each time that a climber passes the crest, its space shrinks in the direction of the jump.
