@@ -236,3 +236,21 @@ def test_any_table_of_counts_gets_a_bandwidth_within_its_range(seed):
         found = selector(values, counts=counts)
         assert np.ptp(values) * 1e-22 < found < 2 * np.ptp(values)
         assert selector(-values / 4, counts=counts) * 4 == pytest.approx(found, rel=1e-3, abs=0)
+
+
+FINE_TIES = {
+    "rounding alone": lambda x, u: x,
+    "an atom": lambda x, u: np.where(u < 0.01, 0.5, x),
+    "heaps": lambda x, u: np.where(u < 0.1, x.round(1), x),
+    "copies": lambda x, u: x[:25_000].repeat(4),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+@pytest.mark.parametrize("digits", [3, 4, 5])
+@pytest.mark.parametrize("ties", FINE_TIES)
+@pytest.mark.parametrize("selector", QUICK)
+def test_probes_tell_fine_rounding_from_other_ties(selector, ties, digits):
+    """Rows with counts are never probed."""
+    x = FINE_TIES[ties](make("normal", 100_000)[:, 0].round(digits), default_rng(1).random(100_000))
+    assert selector(x) == pytest.approx(selector(x, counts=np.ones(len(x))), rel=1e-4)

@@ -19,11 +19,10 @@ OwnedObservations make_observations(const py::object& sample, const std::optiona
   return {sample, counts, {sample.cast<const OwnedSample&>().sample, data_of(counts), size, steps}};
 }
 
-std::optional<OwnedObservations> untied(const OwnedSample& sorted,
-                                        const std::optional<Packed>& counts,
+std::optional<OwnedObservations> untied(const OwnedSample& of, const std::optional<Packed>& counts,
                                         const std::optional<Packed>& squares, int detail) {
   const auto found = without_gil(
-      [&] { return untie(sorted.sample, data_of(counts), data_of(squares), Detail(detail)); });
+      [&] { return untie(of.sample, data_of(counts), data_of(squares), Detail(detail)); });
   if (!found) return std::nullopt;
   const auto array = [](const std::vector<double>& values) {
     return Packed(values.size(), values.data());

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "parzen/bandwidth/cross_validation.hpp"
 #include "parzen/bandwidth/plug_in.hpp"
@@ -23,22 +22,6 @@ std::optional<double> solve(Selector selector, const Observations& data) {
           ? likelihood_factor(data, reference)
           : least_squares_factor(data, reference, selector == Selector::kLeastSquares);
   return factor ? std::optional(*factor * reference(0, 0)) : factor;
-}
-
-std::optional<Untied> sort_and_untie(const Sample& sample, const double* counts, Detail detail) {
-  const size_t n = sample.size();
-  std::vector<size_t> order(n);
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](size_t a, size_t b) { return sample.points(a, 0) < sample.points(b, 0); });
-  std::vector<double> columns(3 * n);
-  for (size_t i = 0; i < n; ++i) {
-    columns[i] = sample.points(order[i], 0);
-    columns[n + i] = sample.weight(order[i]);
-    columns[2 * n + i] = counts ? counts[order[i]] : 1;
-  }
-  return untie(Sample(Table::packed(columns.data(), n), &columns[n]), &columns[2 * n], nullptr,
-               detail);
 }
 
 }  // namespace
@@ -64,7 +47,7 @@ Selection select_bandwidth(Selector selector, const Sample& sample, const double
                            double size) {
   const std::optional<Detail> detail = detail_of(selector);
   const std::optional<Untied> untied = detail && (counts || may_have_ties(sample, 0, *detail))
-                                           ? sort_and_untie(sample, counts, *detail)
+                                           ? untie(sample, counts, nullptr, *detail)
                                            : std::nullopt;
   if (!untied) return select_bandwidth(selector, {sample, counts, size, {0}});
   const Sample rows = untied->sample();

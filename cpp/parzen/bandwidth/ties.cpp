@@ -2,6 +2,7 @@
 
 #include "parzen/bandwidth/pair_sums.hpp"
 #include "parzen/bandwidth/ties/atoms.hpp"
+#include "parzen/bandwidth/ties/fine_rounding.hpp"
 #include "parzen/bandwidth/ties/heaps.hpp"
 #include "parzen/bandwidth/ties/steps.hpp"
 
@@ -70,14 +71,15 @@ Untied with_step(Ties ties, Detail detail, bool heaped) {
 
 }  // namespace
 
-std::optional<Untied> untie(const Sample& sorted, const double* counts, const double* squares,
+std::optional<Untied> untie(const Sample& sample, const double* counts, const double* squares,
                             Detail detail) {
-  Ties ties = tally(sorted, counts, squares);
+  Ties ties = tally(sample, counts, squares);
   const double tied = ties_per_observation(ties);
   if (ties.size() < 2 || tied < kHarmlessTies) return std::nullopt;
   if (detail == Detail::kAtomsOnly) return cut_atoms(ties), listed(ties);
 
   const double n = total(ties, &Tie::count);
+  if (is_finely_rounded(ties, n, detail)) return std::nullopt;
   const bool heaped = (detail != Detail::kSmooth || tied > kManyDuplicates) && level_heaps(ties);
   const double thinning = n / total(ties, &Tie::count);
   cut_atoms(ties);

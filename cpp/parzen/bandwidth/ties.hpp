@@ -33,12 +33,14 @@ struct Untied {
 // columns, and cuts its heaps down too.
 enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly, kOneAxis };
 
-// False only if the axis has too few ties to matter, as judged from some sqrt(n) rows.
+// False only if the axis has too few ties to matter, or they all come of rounding too fine to
+// matter, as judged from some sqrt(n) rows. For kOneAxis any rounding matters: it explains tied
+// rows.
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail);
 
-// Takes a sorted 1-D sample, and gives nothing if its ties are too few to matter. `squares` sums
+// Takes a 1-D sample, and gives nothing if its ties are too few to matter. `squares` sums
 // the squared weights of each row's copies; it is null if those weigh alike.
-std::optional<Untied> untie(const Sample& sorted, const double* counts, const double* squares,
+std::optional<Untied> untie(const Sample& sample, const double* counts, const double* squares,
                             Detail detail);
 
 }  // namespace parzen

@@ -93,8 +93,6 @@ Sketch absorb(const Sketch& sketch, const Sample& chunk, const double* counts, d
 std::optional<Buffer<double>> value_counts(const Sample& sample, size_t most) {
   std::optional<Cells<1>> cells = distinct_points<1>({sample, nullptr, 1}, most);
   if (!cells) return std::nullopt;
-  std::sort(cells->begin(), cells->end(),
-            [](const Cell<1>& a, const Cell<1>& b) { return a.mean[0] < b.mean[0]; });
   Buffer<double> rows;
   for (const Cell<1>& cell : *cells) rows.insert(rows.end(), {cell.mean[0], cell.count});
   return rows;

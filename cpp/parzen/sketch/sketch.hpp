@@ -20,7 +20,7 @@ struct Sketch {
 
 // With a chunk added, whose rows have these counts (1 if null) and their weights times `scale`.
 Sketch absorb(const Sketch& sketch, const Sample& chunk, const double* counts, double scale);
-// A 1-D sample as sorted rows of (value, count), perhaps with repeats; nothing if over `most`.
+// A 1-D sample as rows of (value, count), perhaps with repeats; nothing if over `most`.
 std::optional<Buffer<double>> value_counts(const Sample& sample, size_t most);
 // With the cells sorted, those at one place joined, and all within the capacity.
 Sketch tidy(Sketch sketch);

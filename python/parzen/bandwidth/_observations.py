@@ -11,7 +11,7 @@ from .._sample import Sample
 from .._types import Floats, Indices
 
 # Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
-SMOOTH, _ATOMS_ONLY, _ONE_AXIS = 0, 3, 4
+SMOOTH, _FINE, _ATOMS_ONLY, _ONE_AXIS = 0, 1, 3, 4
 # So many rows are quicker to count than to sort, if they have so few distinct values.
 _LEAST_HASHED, _MOST_HASHED = 1 << 15, 1 << 14
 # Rows that cutting atoms and heaps must leave, as a share of all.
@@ -20,24 +20,26 @@ _LEAST_KEPT = 0.05
 _MOST_PIECES = 8
 
 
+def _may_have_ties(sample: Sample, axis: int, detail: int) -> bool:
+    return sample.counts is not None or _core.may_have_ties(sample.core, axis, detail)
+
+
 def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | None:
     """One axis with its ties undone, or None if they are too few to matter."""
-    if sample.counts is None and not _core.may_have_ties(sample.core, axis, detail):
+    if not _may_have_ties(sample, axis, detail):
         return None
     values = sample.points[:, axis]
-    if sample.mass is None:
-        if len(values) >= _LEAST_HASHED:
-            column = sample.core if sample.d == 1 else _core.Sample(values, None, False)
-            rows = _core.value_counts(column, min(len(values) // 16, _MOST_HASHED))
-            if rows is not None:
-                distinct, tallies = rows.T
-                return _core.untie(_core.Sample(distinct, tallies, False), tallies, None, detail)
-        return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
-    order = np.argsort(values)
-    counts, squares = (None if v is None else v[order] for v in (sample.counts, sample.squares))
-    return _core.untie(
-        _core.Sample(values[order], sample.mass[order], False), counts, squares, detail
-    )
+    if sample.mass is not None:
+        column = _core.Sample(values, sample.mass, False)
+        return _core.untie(column, sample.counts, sample.squares, detail)
+    if len(values) >= _LEAST_HASHED:
+        column = sample.core if sample.d == 1 else _core.Sample(values, None, False)
+        rows = _core.value_counts(column, min(len(values) // 16, _MOST_HASHED))
+        if rows is not None:
+            distinct, tallies = rows.T
+            return _core.untie(_core.Sample(distinct, tallies, False), tallies, None, detail)
+    # With many distinct values, NumPy's sort is quicker than the core's own grouping.
+    return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
 
 
 def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
@@ -109,7 +111,7 @@ def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Float
 
 def joint_observations(sample: Sample, spread: bool) -> _core.Observations | None:
     """Beyond 1-D; None if hardly a row is clear of every column's atoms and heaps."""
-    if sample.is_merged:
+    if sample.is_merged or not any(_may_have_ties(sample, j, _FINE) for j in range(sample.d)):
         return as_given(sample, [0.0] * sample.d)
     axes = [_untie_axis(sample, j, _ONE_AXIS) for j in range(sample.d)]
     steps = [axis.steps[0] if axis else 0.0 for axis in axes]

@@ -18,9 +18,7 @@ Ties rounded_to(const Ties& ties, const Comb& comb) {
   const auto add = [&](const Tie& tie, double point, double share) {
     if (point != last_point)
       rounded.push_back({tie.value + (point - comb.place(tie)) * comb.period, 0, 0, 0});
-    Tie& sum = rounded.back();
-    sum.count += share * tie.count, sum.weight += share * tie.weight;
-    sum.square += share * tie.square, last_point = point;
+    rounded.back().add(tie, share), last_point = point;
   };
   for (const Tie& tie : ties) {
     const double place = comb.place(tie), point = std::floor(place + 0.5 + Comb::kNear);

@@ -1,40 +1,82 @@
-#include "parzen/bandwidth/ties.hpp"
+// Among k sqrt(n) probed rows, one tied pair per observation shows as k^2 / 2 pairs, and the least
+// atom as k copies.
+#include "parzen/bandwidth/ties/fine_rounding.hpp"
 #include "parzen/data/numbering.hpp"
 #include "parzen/data/probes.hpp"
+#include "parzen/support/buffer.hpp"
 
 namespace parzen {
 namespace {
 
-// Whether probed rows have more tied pairs, or more copies of one value, than given.
-bool probes_exceed(const Sample& sample, size_t axis, size_t probes, size_t pairs, size_t copies) {
+struct Repeats {
+  size_t pairs = 0, copies = 0;  // tied pairs, and the most copies of one value
+
+  bool exceed(Repeats most) const { return pairs > most.pairs || copies > most.copies; }
+};
+
+// Stops once they exceed `most`.
+Repeats repeats_among(const Sample& sample, size_t axis, size_t probes, Repeats most) {
   const size_t n = sample.size();
   Numbering<std::int64_t> numbers(probes);
   std::vector<std::pair<size_t, size_t>> seen;  // each value's last row, and its copies
   seen.reserve(probes);
-  for (size_t k = 0, found = 0; k < probes; ++k) {
+  Repeats found;
+  for (size_t k = 0; k < probes && !found.exceed(most); ++k) {
     const size_t row = probes == n ? k : probe_row(k, n);
     const RowIndex number =
         numbers(key_of(sample.points(row, axis)), [&] { seen.emplace_back(n, 0); });
     auto& [last, count] = seen[number];
     if (std::exchange(last, row) == row) continue;
-    found += count++;
-    if (found > pairs || count > copies) return true;
+    found.pairs += count++;
+    found.copies = std::max(found.copies, count);
   }
-  return false;
+  return found;
+}
+
+// Of about this many different rows.
+Ties probed_ties(const Sample& sample, size_t axis, size_t probes) {
+  const size_t n = sample.size();
+  std::vector<std::uint64_t> taken(ceil_div(n, 64));
+  for (size_t k = 0; k < probes; ++k) {
+    const size_t row = probe_row(k, n);
+    taken[row / 64] |= std::uint64_t{1} << row % 64;
+  }
+  Buffer<double> values;
+  values.reserve(probes);
+  for (size_t at = 0; at < n; at += 64) {
+    for_each_set_bit(taken[at / 64], n - at,
+                     [&](size_t i) { values.push_back(sample.points(at + i, axis)); });
+  }
+  return tally({Table::packed(values.data(), values.size()), nullptr}, nullptr, nullptr);
 }
 
 }  // namespace
 
-// Among k sqrt(n) probes, one tied pair per observation shows as k^2 / 2 pairs, and the least atom
-// as k copies.
 bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
   const size_t n = sample.size(), root = size_t(std::sqrt(double(n)));
-  if (!probes_exceed(sample, axis, n <= 110 ? n : 10 * root, 0, 1)) return false;
+  const size_t probes = n <= 110 ? n : 10 * root;
+  if (n < kLeastFinelyRounded) return repeats_among(sample, axis, probes, {0, 1}).pairs > 0;
+  const double fine = largest_fine_share(double(n)) / 2 * double(probes);
+  const Repeats limit{SIZE_MAX, size_t(fine + 2 * std::sqrt(fine)) + 2};
+  const Repeats few = repeats_among(sample, axis, probes, limit);
+  if (few.pairs == 0 || few.exceed(limit)) return few.pairs > 0;
+
   // Millions of float32 values have scattered ties. At k = 40, 140 pairs are safely under the 200
   // that kHarmlessTies gives, and a smooth selector bears 2 pairs per observation.
   const bool is_smooth = detail == Detail::kSmooth;
-  return root < 256 ||
-         probes_exceed(sample, axis, 40 * root, is_smooth ? 1600 : 140, is_smooth ? 12 : 6);
+  const Repeats harmless = is_smooth ? Repeats{1600, 12} : Repeats{140, 6};
+  if (16 * few.pairs < 2 * harmless.pairs && 40 * root < n &&
+      !repeats_among(sample, axis, 40 * root, harmless).exceed(harmless))
+    return false;
+  if (detail == Detail::kOneAxis) return true;
+
+  // Of t tied pairs per observation, the probes find those unexplained to within sqrt(3 t) / k.
+  // They get 0.4 of the allowance, which leaves three such errors to all the rows' verdict.
+  const double error = 0.2 * allowed_duplicates(detail), tied = double(few.pairs) / 50;
+  const double k = std::max(std::sqrt(3 * tied) / error, 40.0);
+  if (6 * k > double(root)) return true;  // all the rows are as quick
+  const Ties ties = probed_ties(sample, axis, size_t(k * double(root)));
+  return !is_finely_rounded(ties, double(n), detail, 0.4);
 }
 
 }  // namespace parzen

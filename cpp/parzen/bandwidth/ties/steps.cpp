@@ -36,6 +36,31 @@ double gap_to_a_peer(const Ties& ties, size_t j) {
   return 0;
 }
 
+// Each tie's step in units, and its share of all pairs.
+using Steps = std::vector<std::pair<double, double>>;
+
+// Those over `unit`, or none if they are harmless. Many tall ties' spacing is a guess at a step
+// too.
+Steps coarser_steps(const Ties& ties, double unit, double widest_guess) {
+  const double n = total(ties, &Tie::count);
+  Steps steps;
+  double pairs = 0;
+  const auto add = [&](double gap, double count) {
+    if (is_wider(gap, 1.25 * unit))
+      pairs += steps.emplace_back(gap / unit, count / n * (count - 1) / n).second;
+  };
+  std::vector<size_t> tall;
+  for (size_t j = 0; j < ties.size(); ++j) {
+    if (ties[j].count < 2) continue;
+    add(own_step(ties, j), ties[j].count);
+    if (is_tall(ties, j)) tall.push_back(j);
+  }
+  if (tall.size() < kLeastTall) tall.clear();
+  for (const size_t j : tall) add(std::min(gap_to_a_peer(ties, j), widest_guess), excess(ties, j));
+  if (pairs * n < kHarmlessTies) steps.clear();
+  return steps;
+}
+
 }  // namespace
 
 double typical_gap(const Ties& ties, double least_count) {
@@ -54,40 +79,31 @@ double typical_gap(const Ties& ties, double least_count) {
 // share of all pairs, over 2 sqrt(pi) h. So h, which is half the step, is at least the optimum for
 // that noise: 2 sqrt(pi) h^5 R(f'') >= the share of the pairs that are tied in coarser steps.
 double covering_step(const Ties& ties, double typical) {
-  const double n = total(ties, &Tie::count);
-  std::vector<std::pair<double, double>> coarse;  // gaps in typical steps, and shares of the pairs
-  double uncovered = 0;
-  const auto add = [&](double gap, double count) {
-    if (is_wider(gap, 1.25 * typical))
-      uncovered += coarse.emplace_back(gap / typical, count / n * (count - 1) / n).second;
-  };
-  std::vector<size_t> tall;
-  for (size_t j = 0; j < ties.size(); ++j) {
-    if (ties[j].count < 2) continue;
-    add(own_step(ties, j), ties[j].count);
-    if (is_tall(ties, j)) tall.push_back(j);
-  }
-  if (tall.size() >= kLeastTall) {
-    // Their spacing is only a guess at a step, so it never takes h past the rule of thumb.
-    const Untied list = listed(ties);
-    const double widest = 2 * rule_of_thumb(list.observations(list.sample(), nullptr));
-    for (const size_t j : tall) add(std::min(gap_to_a_peer(ties, j), widest), excess(ties, j));
-  }
-  if (uncovered * n < kHarmlessTies) return typical;
-  std::sort(coarse.begin(), coarse.end());
+  if (coarser_steps(ties, typical, kInfinity).empty()) return typical;
   const Untied list = listed(ties);
   const Sample sample = list.sample();
-  PairSums sums(sample, typical, 1);
+  // Far finer steps hardly ever matter, and a guess never takes h past the rule of thumb.
+  const double usual = rule_of_thumb(list.observations(sample, nullptr));
+  const double unit = std::max(typical, usual / 32);
+  Steps coarse = coarser_steps(ties, unit, 2 * usual);
+  if (coarse.empty()) return typical;
+  double uncovered = 0;
+  for (const auto& [gap, pairs] : coarse) uncovered += pairs;
+  std::sort(coarse.begin(), coarse.end());
+  PairSums sums(sample, unit, 1);
+  const auto is_wide_enough = [&](double step) {
+    const double roughness = sums.roughness(4, least_pilot(4, step));
+    return !(2 * std::sqrt(kPi) * std::pow(step / 2, 5) * roughness < uncovered);
+  };
+  if (is_wide_enough(1)) return typical;
   double step = 1;
   for (const auto& [gap, pairs] : coarse) {
     for (; step < gap; step = std::min(1.1 * step, gap)) {
-      const double roughness = sums.roughness(4, least_pilot(4, step));
-      if (!(2 * std::sqrt(kPi) * std::pow(step / 2, 5) * roughness < uncovered))
-        return step * typical;
+      if (is_wide_enough(step)) return step * unit;
     }
     uncovered -= pairs;
   }
-  return step * typical;
+  return step * unit;
 }
 
 void centre_in_cells(Ties& ties, double step) {

@@ -1,27 +1,90 @@
 #include "parzen/bandwidth/ties/tally.hpp"
 
+#include "parzen/data/numbering.hpp"
 #include "parzen/support/numbers.hpp"
+#include "parzen/support/radix_sort.hpp"
 
 namespace parzen {
 
 namespace {
 
-// Values that are at most `noise` apart are equal.
-Ties tally_within(double noise, const Sample& sorted, const double* counts, const double* squares) {
-  const size_t n = sorted.size();
-  Ties ties;
-  for (size_t first = 0, end = 0; first < n; first = end) {
-    Tie tie{sorted.points(first, 0), 0, 0, 0};
-    for (end = first + 1; end < n && sorted.points(end, 0) - tie.value <= noise;) ++end;
-    if (!counts && !sorted.weights) tie.count = tie.weight = tie.square = double(end - first);
-    for (size_t i = first; (counts || sorted.weights) && i < end; ++i) {
-      const double count = counts ? counts[i] : 1, weight = sorted.weight(i);
-      tie = {tie.value, tie.count + count, tie.weight + weight,
-             tie.square + (squares ? squares[i] : weight * weight / count)};
+struct RowTallies {
+  const Sample& sample;
+  const double *counts, *squares;
+
+  double value(size_t row) const { return sample.points(row, 0); }
+  Tie operator[](size_t row) const {
+    const double count = counts ? counts[row] : 1, weight = sample.weight(row);
+    return {value(row), count, weight, squares ? squares[row] : weight * weight / count};
+  }
+  bool are_sorted() const {
+    for (size_t row = 1; row < sample.size(); ++row) {
+      if (value(row) < value(row - 1)) return false;
     }
+    return true;
+  }
+};
+
+// The kth value in order is value_at(k), in row_at(k).
+template <class ValueAt, class RowAt>
+Ties runs_of(const RowTallies& rows, const ValueAt& value_at, const RowAt& row_at) {
+  const size_t n = rows.sample.size();
+  const bool are_plain = !rows.counts && !rows.sample.weights;
+  size_t runs = 1;
+  for (size_t k = 1; k < n; ++k) runs += value_at(k) != value_at(k - 1);
+  Ties ties;
+  ties.reserve(runs);
+  for (size_t first = 0, end = 1; first < n; first = end++) {
+    while (end < n && value_at(end) == value_at(first)) ++end;
+    const double size = are_plain ? double(end - first) : 0;
+    Tie tie{value_at(first), size, size, size};
+    for (size_t k = first; !are_plain && k < end; ++k) tie.add(rows[row_at(k)]);
     ties.push_back(tie);
   }
   return ties;
+}
+
+// Gives up past `most` values.
+std::optional<Ties> by_hashing(const RowTallies& rows, size_t most) {
+  Numbering<std::int64_t> numbers;
+  Ties ties;
+  for (size_t row = 0; row < rows.sample.size(); ++row) {
+    const Tie tie = rows[row];
+    const size_t number = numbers(key_of(tie.value), [&] { ties.push_back({tie.value, 0, 0, 0}); });
+    ties[number].add(tie);
+    if (ties.size() > most) return std::nullopt;
+  }
+  radix_sort(ties.data(), ties.size(), [](const Tie& tie) { return sort_key(tie.value); });
+  return ties;
+}
+
+Ties equal_values(const RowTallies& rows) {
+  const size_t n = rows.sample.size();
+  if (rows.are_sorted())
+    return runs_of(rows, [&](size_t k) { return rows.value(k); }, [](size_t k) { return k; });
+  if (auto ties = n < 256 ? std::nullopt : by_hashing(rows, std::min<size_t>(n / 6, 1 << 15)))
+    return std::move(*ties);
+  struct Place {
+    double value;
+    size_t row;
+  };
+  Buffer<Place> order(n);
+  for (size_t row = 0; row < n; ++row) order[row] = {rows.value(row), row};
+  radix_sort(order, [](const Place& place) { return sort_key(place.value); });
+  return runs_of(
+      rows, [&](size_t k) { return order[k].value; }, [&](size_t k) { return order[k].row; });
+}
+
+void join_within(Ties& ties, double noise) {
+  size_t last = 0;
+  for (size_t j = 1; j < ties.size(); ++j) {
+    if (ties[j].value - ties[last].value <= noise) {
+      ties[last].add(ties[j]);
+    } else {
+      ties[++last] = ties[j];
+    }
+  }
+  ties.resize(last + 1);
 }
 
 // Arithmetic in float32 leaves several values for each rounded one. Then many of the middle gaps
@@ -42,12 +105,11 @@ double arithmetic_noise(const Ties& ties) {
 
 }  // namespace
 
-Ties tally(const Sample& sorted, const double* counts, const double* squares) {
-  const size_t n = sorted.size();
-  const double least = 1e-10 * (sorted.points(n - 1 - n / 4, 0) / 2 - sorted.points(n / 4, 0) / 2);
-  Ties ties = tally_within(least, sorted, counts, squares);
-  const double noise = arithmetic_noise(ties);
-  if (noise > least) return tally_within(noise, sorted, counts, squares);
+Ties tally(const Sample& sample, const double* counts, const double* squares) {
+  Ties ties = equal_values({sample, counts, squares});
+  const size_t quarter = ties.size() / 4;
+  join_within(ties, 1e-10 * (ties[ties.size() - 1 - quarter].value / 2 - ties[quarter].value / 2));
+  join_within(ties, arithmetic_noise(ties));
   return ties;
 }
 
@@ -82,6 +144,8 @@ bool is_even(const Ties& ties) {
 Untied listed(const Ties& ties) {
   const double weight = total(ties, &Tie::weight);
   Untied list{{}, {}, {}, {}, weight * weight / total(ties, &Tie::square)};
+  for (auto* column : {&list.values, &list.weights, &list.counts, &list.kept})
+    column->reserve(ties.size());
   for (const Tie& tie : ties) {
     list.values.push_back(tie.value);
     list.weights.push_back(tie.weight / weight);

@@ -16,6 +16,9 @@ struct Tie {
   double value, count, weight, square;  // the last two sum their weights, and the weights' squares
   double kept = 1;
 
+  void add(const Tie& other, double share = 1) {
+    count += share * other.count, weight += share * other.weight, square += share * other.square;
+  }
   void cut_to(double level) {
     const double share = level / count;
     count = level, weight *= share, square *= share, kept *= share;
@@ -23,8 +26,8 @@ struct Tie {
 };
 using Ties = std::vector<Tie>;
 
-// Takes what `untie` does.
-Ties tally(const Sample& sorted, const double* counts, const double* squares);
+// Takes what `untie` does. Values that differ only by floating-point error are equal.
+Ties tally(const Sample& sample, const double* counts, const double* squares);
 Untied listed(const Ties& ties);
 
 double total(const Ties& ties, double Tie::* field);
