@@ -18,7 +18,7 @@ from samples import make
 from sweep_calls import GROUPS, Case
 from timing import best_time, duration, figure, time_peer
 
-SHAPES = ["normal", "cauchy", "lognormal", "clustered", "rounded", "sorted"]
+SHAPES = ["normal", "cauchy", "lognormal", "clustered", "rounded", "decimals", "sorted"]
 CONTAINERS = {
     "float32": lambda x: x.astype(np.float32),
     "strided": lambda x: np.repeat(x, 3, axis=0)[::3],

@@ -21,6 +21,8 @@ def make(shape, n, d=1, seed=0):
         x = centres[which] + x * np.array([1, 0.3, 0.05, 1e-3, 0.6])[which, None]
     elif shape == "rounded":
         x = np.round(x * 2) / 2
+    elif shape == "decimals":
+        x = x.round(4)
     elif shape == "sorted":
         x = x[np.argsort(x[:, 0])]
     elif shape == "outlier":

@@ -50,8 +50,8 @@ Untied with_step(Ties ties, Detail detail, bool heaped) {
     if ((tied = ties_per_observation(ties)) < kHarmlessTies) return listed(ties);
     gap = typical_gap(ties, 2);
   }
-  const double duplicates =
-      is_fine || tied > kManyDuplicates ? duplicates_per_observation(ties, gap) : 0;
+  const bool is_sensitive = is_fine || tied > kManyDuplicates;
+  const double duplicates = is_sensitive ? duplicates_per_observation(ties, gap) : 0;
   if (duplicates > std::max(tied / 2, is_fine ? 0 : kManyDuplicates) && are_copies(ties)) {
     for (Tie& tie : ties) tie.count = 1, tie.square = tie.weight * tie.weight;
     return listed(ties);
@@ -62,7 +62,7 @@ Untied with_step(Ties ties, Detail detail, bool heaped) {
     if (ties_per_observation(ties) < kHarmlessTies) return listed(ties);
     gap = typical_gap(ties, 2);
   }
-  const double step = covering_step(ties, gap);
+  const double step = is_sensitive ? covering_step(ties, gap) : gap;
   if (detail != Detail::kOneAxis) centre_in_cells(ties, step);
   Untied list = detail == Detail::kFinest ? spread_out(ties, step) : listed(ties);
   list.step = step, list.heaped = heaped || has_favourites || is_wider(step, gap);

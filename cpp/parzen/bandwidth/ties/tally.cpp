@@ -91,16 +91,19 @@ void join_within(Ties& ties, double noise) {
 // are under a thousandth of the widest few, and hardly any are between. Otherwise this is 0.
 double arithmetic_noise(const Ties& ties) {
   constexpr size_t kFew = 8;
-  std::vector<double> gaps;
-  for (size_t j = ties.size() / 8 + 1; j < ties.size() - ties.size() / 8; ++j)
-    gaps.push_back(ties[j].value - ties[j - 1].value);
-  if (gaps.size() < 2 * kFew) return 0;
-  const auto wide = gaps.end() - kFew;
-  std::nth_element(gaps.begin(), wide, gaps.end());
-  const double noise = *wide / 1024;
+  const size_t first = ties.size() / 8 + 1, end = ties.size() - ties.size() / 8;
+  const auto gap = [&](size_t j) { return ties[j].value - ties[j - 1].value; };
+  std::array<double, kFew> widest{};
+  double* least = widest.data();
+  for (size_t j = first; j < end; ++j) {
+    if (gap(j) > *least)
+      *least = gap(j), least = std::min_element(widest.data(), widest.data() + kFew);
+  }
+  const double noise = *least / 1024;
   size_t tiny = 0, between = 0;
-  for (const double gap : gaps) tiny += gap <= noise, between += gap > noise && gap < 32 * noise;
-  return tiny >= kFew + 50 * between && tiny < 100 * (gaps.size() - tiny) ? noise : 0;
+  for (size_t j = first; j < end; ++j)
+    tiny += gap(j) <= noise, between += (gap(j) > noise) & (gap(j) < 32 * noise);
+  return tiny >= kFew + 50 * between && tiny < 100 * (end - first - tiny) ? noise : 0;
 }
 
 }  // namespace
@@ -109,7 +112,7 @@ Ties tally(const Sample& sample, const double* counts, const double* squares) {
   Ties ties = equal_values({sample, counts, squares});
   const size_t quarter = ties.size() / 4;
   join_within(ties, 1e-10 * (ties[ties.size() - 1 - quarter].value / 2 - ties[quarter].value / 2));
-  join_within(ties, arithmetic_noise(ties));
+  if (const double noise = arithmetic_noise(ties)) join_within(ties, noise);
   return ties;
 }
 
