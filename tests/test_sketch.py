@@ -299,3 +299,16 @@ def test_damaged_and_newer_files(tmp_path):
         path.write_bytes(data)
         with pytest.raises(ValueError, match=message):
             Sketch.load(path)
+
+
+@pytest.mark.parametrize("stray", [None, 0.123456789, 1e20])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("digits", "offset"), [(0, 0), (0, 2**30), (1, -0.04), (3, 0), (4, 500)])
+def test_decimals_are_counted_exactly(digits, offset, dtype, stray):
+    x = (make("normal", 70_001)[:, 0] * 3 + offset).round(digits).astype(dtype).astype(float)
+    x[-1] = x[-1] if stray is None else stray
+    sketch = Sketch().update(x)
+    assert sketch.exact
+    values, counts = np.unique(x, return_counts=True)
+    expected = KDE(values, 1e-30, kernel="box", counts=counts).pdf(values)
+    np.testing.assert_allclose(sketch.kde(1e-30, kernel="box").pdf(values), expected, rtol=1e-12)

@@ -1,6 +1,7 @@
 #include "parzen/data/fetch.hpp"
 #include "parzen/data/numbering.hpp"
 #include "parzen/sketch/chunk.hpp"
+#include "parzen/sketch/decimals.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -137,6 +138,9 @@ template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   const size_t n = chunk.sample.size();
   if (n <= most && seems_distinct<Dim>(chunk)) return tally_few<Dim>(chunk, Rows{0});
+  if constexpr (Dim == 1) {
+    if (const auto counts = DecimalCounts::of(chunk, most)) return counts->cells(chunk.scale, most);
+  }
   // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.
   Filter<Dim> seen(chunk, std::min(n, most));
   Buffer<RowIndex> word_of(std::min(n, 2 * most + 1024));  // the loop stops before that

@@ -13,7 +13,7 @@ from .._types import Floats, Indices
 # Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
 SMOOTH, _FINE, _ATOMS_ONLY, _ONE_AXIS = 0, 1, 3, 4
 # So many rows are quicker to count than to sort, if they have so few distinct values.
-_LEAST_HASHED, _MOST_HASHED = 1 << 15, 1 << 14
+_LEAST_COUNTED, _MOST_COUNTED = 1 << 15, 1 << 17
 # Rows that cutting atoms and heaps must leave, as a share of all.
 _LEAST_KEPT = 0.05
 # Rows that stand for one tied row of several columns, at most.
@@ -32,9 +32,9 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
     if sample.mass is not None:
         column = _core.Sample(values, sample.mass, False)
         return _core.untie(column, sample.counts, sample.squares, detail)
-    if len(values) >= _LEAST_HASHED:
+    if len(values) >= _LEAST_COUNTED:
         column = sample.core if sample.d == 1 else _core.Sample(values, None, False)
-        rows = _core.value_counts(column, min(len(values) // 16, _MOST_HASHED))
+        rows = _core.value_counts(column, min(len(values) // 8, _MOST_COUNTED))
         if rows is not None:
             distinct, tallies = rows.T
             return _core.untie(_core.Sample(distinct, tallies, False), tallies, None, detail)

@@ -74,7 +74,8 @@ bool may_have_ties(const Sample& sample, size_t axis, Detail detail) {
   // They get 0.4 of the allowance, which leaves three such errors to all the rows' verdict.
   const double error = 0.2 * allowed_duplicates(detail), tied = double(few.pairs) / 50;
   const double k = std::max(std::sqrt(3 * tied) / error, 40.0);
-  if (6 * k > double(root)) return true;  // all the rows are as quick
+  // All the rows are as quick, and more so if their values are few.
+  if (std::max(6.0, tied / 8) * k > double(root)) return true;
   const Ties ties = probed_ties(sample, axis, size_t(k * double(root)));
   return !is_finely_rounded(ties, double(n), detail, 0.4);
 }
