@@ -53,6 +53,8 @@ class Numbering {
       if (i < count) numbers[i] = (*this)(keys[i], [&] { on_new(i); }), ++i;
     }
   }
+  // Where the search for a key starts, for prefetching.
+  const void* home_of(const Key& key) const { return &entries_[hash(key) >> shift_]; }
   const std::vector<Key>& keys() const { return keys_; }
 
  private:

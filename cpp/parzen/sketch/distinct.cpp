@@ -78,16 +78,19 @@ class Filter {
 
 // Stops once there are over `most`.
 template <size_t Dim>
-Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most) {
-  Numbers<Dim> numbers;
+Cells<Dim> tally(const Chunk& chunk, Rows rows, size_t most, size_t expected = 32) {
+  Numbers<Dim> numbers(expected);
   Cells<Dim> cells;
   std::vector<RowIndex> copies;  // of plain rows
+  cells.reserve(expected), copies.reserve(expected);
   const Table points = chunk.sample.points;
   for (size_t at = 0; at < rows.count && cells.size() <= most; at += kBlock) {
     const Rows block = rows.slice(at, kBlock);
     Key<Dim> keys[kBlock];
     RowIndex found[kBlock];
     for (size_t i = 0; i < block.count; ++i) keys[i] = key<Dim>(points, block[i]);
+    for (size_t i = 0; expected > 1 << 12 && i < block.count; ++i)
+      prefetch(numbers.home_of(keys[i]));
     numbers.number_all(keys, block.count, found, [&](size_t i) {
       chunk.put(block[i], cells.emplace_back());
       cells.back().count = cells.back().weight = 0;
@@ -161,9 +164,12 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   }
 
   const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
+  // Among D equally likely points, `at` rows repeat about at^2 / 2 D. Growing a table is dear.
+  const double likely = std::pow(double(at - repeats), 2) / 2 / double(repeats);
+  const size_t expected = 32 + std::min({size_t(likely), std::min(n, cut.part_size) / 2, most});
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {
-    parts[part] = tally<Dim>(chunk, Rows{n}.slice(cut.begin(part), cut.part_size), most);
+    parts[part] = tally<Dim>(chunk, Rows{n}.slice(cut.begin(part), cut.part_size), most, expected);
   });
   for (size_t part = 0; part < parts.size(); ++part) {
     if (parts[part].size() > most) return std::nullopt;

@@ -47,7 +47,9 @@ def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
     which, size = np.zeros(len(points), np.intp), 1
     for column in points.T:
         values = np.unique(column)
-        codes = which * len(values) + np.searchsorted(values, column)
+        is_short = len(values) < 1024  # to search it, rather than sort again
+        places = values.searchsorted(column) if is_short else np.unique_inverse(column)[1]
+        codes = which * len(values) + places
         if size * len(values) <= 4 * len(points):
             ranks = np.cumsum(np.bincount(codes) > 0) - 1
             which = ranks[codes]
@@ -104,8 +106,9 @@ def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Float
     for j, axis in cut.items():
         # A step this coarse is floor enough, and a common category is no atom.
         if axis.steps[0] < usual[j]:
-            halves = axis.sample.points / 2
-            shares.append(axis.kept[(halves[1:] + halves[:-1]).searchsorted(sample.points[:, j])])
+            halves, changes = axis.sample.points / 2, np.flatnonzero(np.diff(axis.kept))
+            runs = (halves[changes] + halves[changes + 1]).searchsorted(sample.points[:, j])
+            shares.append(axis.kept[np.r_[changes, -1]][runs])
     return functools.reduce(np.minimum, shares) if shares else None
 
 

@@ -123,9 +123,9 @@ double total(const Ties& ties, double Tie::* field) {
 }
 
 double ties_per_observation(const Ties& ties) {
-  double pairs = 0;
-  for (const Tie& tie : ties) pairs += tie.count * (tie.count - 1);
-  return pairs / total(ties, &Tie::count);
+  double pairs = 0, n = 0;
+  for (const Tie& tie : ties) pairs += tie.count * (tie.count - 1), n += tie.count;
+  return pairs / n;
 }
 
 double nearest_gap(const Ties& ties, size_t j) {
@@ -145,16 +145,14 @@ bool is_even(const Ties& ties) {
 }
 
 Untied listed(const Ties& ties) {
-  const double weight = total(ties, &Tie::weight);
-  Untied list{{}, {}, {}, {}, weight * weight / total(ties, &Tie::square)};
-  for (auto* column : {&list.values, &list.weights, &list.counts, &list.kept})
-    column->reserve(ties.size());
-  for (const Tie& tie : ties) {
-    list.values.push_back(tie.value);
-    list.weights.push_back(tie.weight / weight);
-    list.kept.push_back(tie.kept);
-    list.counts.push_back(
-        tie.weight * tie.weight > tie.square ? tie.weight * tie.weight / tie.square : 1);
+  Tie all{};
+  for (const Tie& tie : ties) all.add(tie);
+  const auto column = [&] { return std::vector<double>(ties.size()); };
+  Untied list{column(), column(), column(), column(), all.weight * all.weight / all.square};
+  for (size_t j = 0; j < ties.size(); ++j) {
+    const auto& [value, count, weight, square, kept] = ties[j];
+    list.values[j] = value, list.weights[j] = weight / all.weight, list.kept[j] = kept;
+    list.counts[j] = weight * weight > square ? weight * weight / square : 1;
   }
   return list;
 }
