@@ -19,6 +19,7 @@ from sweep_calls import GROUPS, Case
 from timing import best_time, duration, figure, time_peer
 
 SHAPES = ["normal", "cauchy", "lognormal", "clustered", "rounded", "decimals", "sorted"]
+LINE_SHAPES = ["zeros", "bootstrap"]
 CONTAINERS = {
     "float32": lambda x: x.astype(np.float32),
     "strided": lambda x: np.repeat(x, 3, axis=0)[::3],
@@ -41,6 +42,8 @@ class Row(NamedTuple):
 def applies(kind, n, d):
     if d >= n or n * d >= 1e8 or (kind == "flights" and (d > len(FLIGHTS) or n > 1e5)):
         return False
+    if kind in LINE_SHAPES:
+        return d == 1
     return kind in ("normal", "cauchy") or (kind, d) == ("clustered", 2) or d == 1 or n * d < 1e6
 
 
@@ -54,7 +57,8 @@ def case_of(kind, n, d):
         )
     else:
         x, q = (
-            make(kind if kind in SHAPES else "normal", k, d, seed) for k, seed in ((n, 21), (m, 22))
+            make("normal" if kind in CONTAINERS else kind, k, d, seed)
+            for k, seed in ((n, 21), (m, 22))
         )
     held = CONTAINERS.get(kind, np.asarray)(x[:, 0].copy() if d == 1 else x)
     spread = np.subtract(*np.percentile(x[:: n // 1000 + 1, 0], [75, 25])) / 1.349
@@ -100,7 +104,7 @@ def row_of(name, label, ours, peers, error=None):
 
 
 def sweep(calls="", inputs=""):
-    kinds = [*SHAPES, *CONTAINERS, "flights"]
+    kinds = [*SHAPES, *LINE_SHAPES, *CONTAINERS, "flights"]
     for kind, n, d in itertools.product(kinds, [10, 10**3, 10**5, 10**7], [1, 2, 3, 8, 64]):
         label = f"{kind}, n = {n:.0e}, d = {d}".replace("e+0", "e")
         if applies(kind, n, d) and re.search(inputs, label):

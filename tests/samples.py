@@ -23,6 +23,10 @@ def make(shape, n, d=1, seed=0):
         x = np.round(x * 2) / 2
     elif shape == "decimals":
         x = x.round(4)
+    elif shape == "zeros":
+        x = np.maximum(x, 0)
+    elif shape == "bootstrap":
+        x = x[rng.integers(n, size=n)]
     elif shape == "sorted":
         x = x[np.argsort(x[:, 0])]
     elif shape == "outlier":

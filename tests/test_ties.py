@@ -254,3 +254,14 @@ def test_probes_tell_fine_rounding_from_other_ties(selector, ties, digits):
     """Rows with counts are never probed."""
     x = FINE_TIES[ties](make("normal", 100_000)[:, 0].round(digits), default_rng(1).random(100_000))
     assert selector(x) == pytest.approx(selector(x, counts=np.ones(len(x))), rel=1e-4)
+
+
+@pytest.mark.parametrize("atoms", [{0: 100}, {0: 400}, {0: 50_000}, {9: 10**6}, {0: 9000, 1: 9000}])
+@pytest.mark.parametrize("copies", [1, 8])
+@pytest.mark.parametrize("selector", QUICK)
+def test_atoms_in_a_large_sample_are_as_if_counted(selector, copies, atoms):
+    values = np.r_[make("normal", 64_000 // copies)[:, 0], list(atoms)]
+    counts = np.r_[np.full(64_000 // copies, copies), list(atoms.values())]
+    assert selector(values.repeat(counts)) == pytest.approx(
+        selector(values, counts=counts), rel=1e-5
+    )

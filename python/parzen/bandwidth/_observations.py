@@ -1,6 +1,7 @@
 """A sample as the data-driven selectors see it, with its ties undone."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,6 @@ def _may_have_ties(sample: Sample, axis: int, detail: int) -> bool:
 
 def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | None:
     """One axis with its ties undone, or None if they are too few to matter."""
-    if not _may_have_ties(sample, axis, detail):
-        return None
     values = sample.points[:, axis]
     if sample.mass is not None:
         column = _core.Sample(values, sample.mass, False)
@@ -89,9 +88,29 @@ def as_given(sample: Sample, steps: list[float]) -> _core.Observations:
     return _core.Observations(sample.core, sample.counts, sample.effective_size, steps)
 
 
+def _beside_a_lone_atom(sample: Sample) -> _core.Observations | None:
+    """A large sample with one atom and no other ties, with that atom cut to a row, and no sort."""
+    values, n = sample.points[:, 0], len(sample.points)
+    if sample.mass is not None or n < _LEAST_COUNTED:
+        return None
+    probed = np.sort(values[:: math.isqrt(n) // 10])
+    tied = probed[1:][probed[1:] == probed[:-1]]
+    if not len(tied) or tied[0] != tied[-1]:
+        return None
+    is_kept = values != tied[0]
+    is_kept[is_kept.argmin()] = True
+    rest = _core.Sample(values.compress(is_kept), None, False)
+    size = len(rest.points)
+    if (n - size) ** 2 < n or size < n // 100 or _core.may_have_ties(rest, 0, _ONE_AXIS):
+        return None
+    return _core.Observations(rest, None, size, [0.0])
+
+
 def line_observations(sample: Sample, detail: int) -> _core.Observations:
-    untied = _untie_axis(sample, 0, _ATOMS_ONLY if sample.is_merged else detail)
-    return untied or as_given(sample, [0.0])
+    detail = _ATOMS_ONLY if sample.is_merged else detail
+    if not _may_have_ties(sample, 0, detail):
+        return as_given(sample, [0.0])
+    return _beside_a_lone_atom(sample) or _untie_axis(sample, 0, detail) or as_given(sample, [0.0])
 
 
 def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Floats | None:
@@ -116,7 +135,10 @@ def joint_observations(sample: Sample, spread: bool) -> _core.Observations | Non
     """Beyond 1-D; None if hardly a row is clear of every column's atoms and heaps."""
     if sample.is_merged or not any(_may_have_ties(sample, j, _FINE) for j in range(sample.d)):
         return as_given(sample, [0.0] * sample.d)
-    axes = [_untie_axis(sample, j, _ONE_AXIS) for j in range(sample.d)]
+    axes = [
+        _untie_axis(sample, j, _ONE_AXIS) if _may_have_ties(sample, j, _ONE_AXIS) else None
+        for j in range(sample.d)
+    ]
     steps = [axis.steps[0] if axis else 0.0 for axis in axes]
     if (shares := _kept_shares(sample, axes)) is not None:
         kept = np.average(shares, weights=sample.mass)
