@@ -312,3 +312,17 @@ def test_decimals_are_counted_exactly(digits, offset, dtype, stray):
     values, counts = np.unique(x, return_counts=True)
     expected = KDE(values, 1e-30, kernel="box", counts=counts).pdf(values)
     np.testing.assert_allclose(sketch.kde(1e-30, kernel="box").pdf(values), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("n", [900, 1500, 2500, 3900, 20_000])
+@pytest.mark.parametrize("zeros", [0.3, 0.6, 0.8, 0.97])
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_chunk_with_an_atom_is_exact_while_its_distinct_points_fit(d, zeros, n):
+    x = make("normal", n, d) * (np.random.default_rng(1).random((n, 1)) > zeros)
+    sketch = Sketch(d, max_bytes=1000 * 8 * (5, 7)[d - 1] + 1024).update(x)
+    distinct = len(np.unique(x + 0.0, axis=0))
+    assert sketch.n == n
+    assert sketch.nbytes <= sketch.max_bytes
+    assert sketch.exact == (distinct <= 1000)
+    if sketch.exact:
+        np.testing.assert_allclose(sketch.kde(0.1).pdf(x), KDE(x, 0.1).pdf(x), rtol=1e-9)

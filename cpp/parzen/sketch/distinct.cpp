@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "parzen/data/fetch.hpp"
 #include "parzen/data/numbering.hpp"
 #include "parzen/sketch/chunk.hpp"
@@ -146,13 +148,18 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   }
   // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.
   Filter<Dim> seen(chunk, std::min(n, most));
-  Buffer<RowIndex> word_of(std::min(n, 2 * most + 1024));  // the loop stops before that
+  Buffer<RowIndex> word_of(std::min(n, 3 * most + 1024));
   Buffer<std::uint8_t> has_repeat(seen.words(), 0);
-  size_t at = 0, repeats = 0;
-  for (; at < n && repeats < 256 + at / 4; at += kBlock) {
+  size_t at = 0, repeats = 0, repeated = 0;  // rows, and about how many points
+  const auto are_mostly_new = [&] {
+    const bool has_only_atoms = repeated < 16 + at / 256 && 8 * (at - repeats) > at;
+    return repeats < 256 + at / 4 || has_only_atoms;
+  };
+  for (; at < n && std::min(at + kBlock, n) <= word_of.size() && are_mostly_new(); at += kBlock) {
     const Rows block = Rows{n}.slice(at, kBlock);
-    for_each_set_bit(seen.add(block, &word_of[at]), block.count,
-                     [&](size_t i) { has_repeat[word_of[at + i]] = 1, ++repeats; });
+    for_each_set_bit(seen.add(block, &word_of[at]), block.count, [&](size_t i) {
+      repeated += !std::exchange(has_repeat[word_of[at + i]], 1), ++repeats;
+    });
     if (at + block.count - repeats > most) return std::nullopt;
   }
   if (at >= n) {
@@ -165,7 +172,7 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
 
   const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   // Among D equally likely points, `at` rows repeat about at^2 / 2 D. Growing a table is dear.
-  const double likely = std::pow(double(at - repeats), 2) / 2 / double(repeats);
+  const double likely = std::pow(double(at - repeats), 2) / 2 / double(repeats + 1);
   const size_t expected = 32 + std::min({size_t(likely), std::min(n, cut.part_size) / 2, most});
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {
