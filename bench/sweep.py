@@ -26,7 +26,7 @@ CONTAINERS = {
     "frame": lambda x: pd.Series(x) if x.ndim == 1 else pd.DataFrame(x).add_prefix("x"),
 }
 FLIGHTS = ["dep_delay", "air_time", "dep_time", "distance", "arr_delay", "day", "month", "flight"]
-LONGEST = 20  # seconds
+LONGEST, LONGEST_RACE = 20, 90  # seconds; the second is for parzen against a peer
 TRIES = 10  # for both sides, since a shared host can halve its speed between two timings
 
 
@@ -65,9 +65,9 @@ def case_of(kind, n, d):
     return Case(held, x, q[:m], float(spread * n ** (-1 / (d + 4))))
 
 
-def timed(timer, call):
+def timed(timer, call, longest=LONGEST):
     """The time is NaN if the call refuses the input, and infinite if it takes too long."""
-    signal.alarm(LONGEST)
+    signal.alarm(longest)
     try:
         return timer(call, 0.05)
     except TimeoutError:
@@ -83,9 +83,10 @@ def timed(timer, call):
 def row_of(name, label, ours, peers, error=None):
     """A call that seems slow is timed again, and then its peer's error is worked out."""
     own, times = np.inf, dict.fromkeys(peers, (np.inf, None))
+    longest = LONGEST if any(peer.startswith("plain") for peer in peers) else LONGEST_RACE
     for attempt in range(TRIES):
         time.sleep(0.2 if attempt else 0)  # a peer's BLAS threads spin for a while after it
-        seconds, result = timed(best_time, ours)
+        seconds, result = timed(best_time, ours, longest)
         own = min(seconds, own)
         for peer, call in peers.items():
             times[peer] = min(times[peer], timed(time_peer, call), key=lambda found: found[0])
