@@ -261,3 +261,22 @@ def test_gradients_beside_a_crowd_that_shares_a_box_with_a_light_row(gap, kernel
     gradient, size = Brute(x, 1, kernel, weights=weights).gradient(q)
     found = on_route(KDE(x, 1, kernel=kernel, weights=weights), "tree").gradient(q)
     assert (abs(found - gradient.ravel()) <= 1e-10 * size.ravel()).all()
+
+
+@pytest.mark.parametrize("route", ["direct", "tree"])
+@pytest.mark.parametrize("is_adaptive", [False, True])
+@pytest.mark.parametrize("norm", [1, 2, 3, np.inf])
+@pytest.mark.parametrize("distance", [0, 1e6, 1e12, 1e200])
+def test_compact_kernels_miss_no_neighbour_in_a_distant_group(distance, norm, is_adaptive, route):
+    """There a dot product has lost its digits, or overflows."""
+    rng = default_rng(0)
+    x = rng.normal(size=(900, 6)) * 2
+    x[::3, 0] += distance
+    options = {"kernel": "box", "norm": norm}
+    options |= {"adaptive": rng.uniform(0.5, 2, len(x))} if is_adaptive else {}
+    q = x[:203] + rng.uniform(-1, 1, (203, 6)) * 6 ** (-1 / norm) * 1.1
+    expected = np.exp(Brute(x, 1.0, **options).logpdf(q))
+    assert np.mean(expected > 0) > 0.3
+    kde = on_route(KDE(x, 1.0, **options), route)
+    assert_close(kde.pdf(q), expected, 1e-10)
+    assert_close(np.ravel([kde.pdf(row[None]) for row in q[:30]]), expected[:30], 1e-10)

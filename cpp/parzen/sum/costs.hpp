@@ -43,8 +43,9 @@ constexpr double kScatteredOverhead = 1 + 0.6 / kNarrowness;
 constexpr double kUncachedOverhead = 1 + 0.5 / kNarrowness, kCachedCoordinates = 2e6;
 // Finding a query's first leaf: in a packet, and alone.
 constexpr double kDescent = 25, kSingleDescent = 1200;
-// How far a box reaches past the ball that holds as many points, per axis.
-constexpr double kOverhang = 0.3;
+// How far a box reaches past the ball that holds as many points, per axis; and as one query meets
+// it, with a compact kernel in many dimensions.
+constexpr double kOverhang = 0.3, kScreenedOverhang = 0.14;
 // With proxies, a query meets about this many points at most, in 1-D and 2-D.
 constexpr double kProxyPoints[] = {350, 30e3};
 

@@ -49,7 +49,8 @@ DensitySum<Layout>::DensitySum(const Space& space, const DensityRequest& request
       norm_(dim_ == 1 ? 2 : space.mixture.kernel.norm),
       // Half the tolerance is left for rounding.
       log2_budget_(std::ilogb(request.tolerance) - 1),
-      axes_(dim_) {}
+      axes_(dim_),
+      screen_(space.mixture) {}
 
 template <class Layout>
 void DensitySum<Layout>::start(const Run& queries) {
@@ -70,8 +71,8 @@ void DensitySum<Layout>::start(const Run& queries) {
                  return are_below(axis.high, space_.narrow_radius / 2);
                });
   if (queries.square) square_ = spread_column(queries.square, count_);
-  uses_squares_ =
-      queries.square && (dot_products_ || are_below(square_, space_.largest_square / 2));
+  uses_squares_ = queries.square && !is_compact_ &&
+                  (dot_products_ || are_below(square_, space_.largest_square / 2));
   const auto per_row = [&](const auto* values) {
     return spread(count_, [&](size_t i) { return double(values[size_t(rows_[i])]); });
   };
@@ -105,21 +106,23 @@ PARZEN_INLINE void DensitySum<Layout>::with_difference(const Run& run, const Act
   }
 }
 
-// Squared distances of the block's pairs.
+// Squared distances of the block's pairs: infinite outside these groups of steps.
 template <class Layout>
-void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const {
-  // Several steps at a time keep the arithmetic units busy while each waits for its last axis.
-  constexpr size_t kTogether = 4;
+void DensitySum<Layout>::measure(const Run& run, size_t steps, StepGroups groups, Block& r2) const {
   // A few of many axes may put all the pairs past a compact kernel's edge.
   const size_t stride = is_compact_ ? 12 : dim_;
   const double widest = space_.mixture.least_sharpness * space_.mixture.least_sharpness;
   const auto fill = [&](const auto& start, const auto& fold, const auto& end) {
-    for (size_t step = 0; step < steps; step += kTogether) {
-      decltype(start(0, 0)) partial[2 * kTogether];
-      for (size_t v = 0; v < 2 * kTogether; ++v) partial[v] = start(step + v / 2, v % 2);
+    for (size_t step = 0; step < steps; step += kStepsTogether) {
+      if (!(groups >> step / kStepsTogether & 1)) {
+        std::fill_n(r2 + step, kStepsTogether, both(kInfinity));
+        continue;
+      }
+      decltype(start(0, 0)) partial[2 * kStepsTogether];
+      for (size_t v = 0; v < 2 * kStepsTogether; ++v) partial[v] = start(step + v / 2, v % 2);
       for (size_t j = 1, stop = stride; j < dim_; stop += stride) {
         for (; j < std::min(stop, dim_); ++j) {
-          for (size_t v = 0; v < 2 * kTogether; ++v)
+          for (size_t v = 0; v < 2 * kStepsTogether; ++v)
             partial[v] = fold(partial[v], j, step + v / 2, v % 2);
         }
         if (j == dim_) break;
@@ -127,7 +130,7 @@ void DensitySum<Layout>::measure(const Run& run, size_t steps, Block& r2) const 
         for (const auto& so_far : partial) least = xsimd::min(least, end(so_far));
         if (xsimd::all(least * widest > Vec(1.01))) break;
       }
-      for (size_t v = 0; v < 2 * kTogether; ++v) r2[step + v / 2][v % 2] = end(partial[v]);
+      for (size_t v = 0; v < 2 * kStepsTogether; ++v) r2[step + v / 2][v % 2] = end(partial[v]);
     }
   };
   if (uses_squares_ && run.square) {
@@ -271,9 +274,12 @@ void DensitySum<Layout>::add_gradient(const Run& run, size_t steps, const Block&
 template <class Layout>
 void DensitySum<Layout>::add_block(const Run& run, bool counts_magnitude) {
   const size_t steps = ceil_div(run.count, Layout::kSourcesPerStep);
+  const StepGroups groups =
+      is_compact_ && run.square ? screen_(axes_, square_, run, steps) : kAllGroups;
+  if (!groups) return;
   const double* heights = or_ones(run.height);
   Block r2, unadjusted, slopes;
-  measure(run, steps, r2);
+  measure(run, steps, groups, r2);
   // These norms' levers compare a component with the whole length, so both must be rounded alike.
   const bool needs_lengths = is_gradient_ && norm_ != 2;
   if (needs_lengths) std::copy_n(r2, steps, unadjusted);

@@ -3,6 +3,7 @@
 
 #include "parzen/sum/layout.hpp"
 #include "parzen/sum/proxies.hpp"
+#include "parzen/sum/screen.hpp"
 
 namespace parzen {
 
@@ -40,7 +41,7 @@ class DensitySum {
   template <class Action>
   void with_difference(const Run& run, const Action& action) const;
   void add_block(const Run& run, bool counts_magnitude);
-  void measure(const Run& run, size_t steps, Block& r2) const;
+  void measure(const Run& run, size_t steps, StepGroups groups, Block& r2) const;
   void adjust(const Run& run, size_t steps, Block& r2) const;
   template <class K>
   void follow_nearest(const Block& r2, size_t steps);
@@ -63,6 +64,7 @@ class DensitySum {
   bool needs_low_ = false, uses_squares_ = false;
   Buffer<Axis> axes_;
   Pair square_, skip_;
+  Screen<Layout> screen_;
   // Terms are held as k(r) 2^(shift + headroom), the shift following the nearest source so far.
   Pair shift_;
   std::array<CompensatedSum<Vec>, 2> sum_;

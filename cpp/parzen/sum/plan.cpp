@@ -2,7 +2,7 @@
 
 #include "parzen/kernels/norms.hpp"
 #include "parzen/sum/costs.hpp"
-#include "parzen/sum/layout.hpp"
+#include "parzen/sum/tree.hpp"
 
 namespace parzen {
 namespace {
@@ -130,6 +130,8 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
   const double nearest = mixture_.kernel.compact() ? 0 : holding(1 / n);
   const double boxes =
       together > 1 ? holding(40 / n) + holding(together / double(rows.count)) : holding(300 / n);
+  const double overhang =
+      together == 1 && is_screened(mixture_) ? costs::kScreenedOverhang : costs::kOverhang;
   double share = 0;
   for (size_t q = 0; q < kQueries; ++q) {
     double r2[kSources];
@@ -140,7 +142,7 @@ double Plan::visited_share(const Table& points, Rows rows, double together) cons
     }
     std::partial_sort(r2, r2 + kNear, r2 + kSources);
     const double near = std::sqrt(std::min(r2[kNear - 1], kLargest));
-    const double radius = std::hypot(reach, near * nearest) + costs::kOverhang * d * near * boxes;
+    const double radius = std::hypot(reach, near * nearest) + overhang * d * near * boxes;
     const auto within =
         std::count_if(r2, r2 + kSources, [&](double x) { return x <= radius * radius; });
     share += radius < near ? near_share * std::pow(radius / near, d) : double(within) / kSources;
@@ -155,10 +157,13 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
     return count * std::log2(1 + count / leaf) *
            (costs::kSplit + costs::kSplitPerAxis * double(dim));
   };
-  const double share =
-      with_build ? visited_share(work.points, work.rows, 2 * kLanes) : share_for_one_.get([&] {
-        return visited_share(mixture_.sample.points, Rows{size_t(n)}, 1);
-      });
+  // So few queries hardly share a compact kernel's sources, and go one at a time.
+  const bool go_alone = is_screened(mixture_) && Tree::are_sparse(work.rows.count, size_t(n));
+  const double share = with_build
+                           ? visited_share(work.points, work.rows, go_alone ? 1 : Packet::kQueries)
+                           : share_for_one_.get([&] {
+                               return visited_share(mixture_.sample.points, Rows{size_t(n)}, 1);
+                             });
   double met = share * n;
   if (work.may_summarise && dim <= 2 && mixture_.kernel.euclidean()) {
     met = 1 / (1 / met + 1 / costs::kProxyPoints[dim - 1]);
@@ -172,8 +177,10 @@ double Plan::tree_cost(const Workload& work, bool with_build) const {
     }
     return m * (costs::kSingleDescent + met * work.pair_cost * overhead);
   }
-  return sorting(n, 40) + sorting(m, 10) +
-         m * (costs::kDescent + met * work.pair_cost * costs::kLeafOverhead);
+  const double each =
+      go_alone ? costs::kSingleDescent + met * work.pair_cost * costs::kSingleLeafOverhead
+               : costs::kDescent + met * work.pair_cost * costs::kLeafOverhead;
+  return sorting(n, 40) + sorting(m, 10) + m * each;
 }
 
 Route Plan::choose(const Workload& work) const {

@@ -1,6 +1,7 @@
 #include "parzen/sum/space.hpp"
 
 #include "parzen/data/fetch.hpp"
+#include "parzen/sum/screen.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -46,7 +47,7 @@ Points Space::place(const Table& table, Rows rows, Columns columns) const {
   const size_t d = mixture.dim();
   columns.low = difference == Difference::kWide;
   // From 4 dimensions, |q - z|^2 = |q|^2 + |z|^2 - 2 q.z saves work.
-  columns.square = mixture.kernel.is_normal() && d >= 4;
+  columns.square = (mixture.kernel.is_normal() && d >= 4) || is_screened(mixture);
   Points points(rows.count, d, columns);
   parallel_ranges(rows.count, double(d) * (0.4 + 0.02 * double(d)), [&](size_t begin, size_t end) {
     for (size_t at = begin; at < end; at += kBlock) {
@@ -70,7 +71,8 @@ Points Space::place(const Table& table, Rows rows, Columns columns) const {
           const Vec z = load(points.column(j) + at + i);
           square = xsimd::fma(z, z, square);
         }
-        store(points.square() + at + i, square);
+        store(points.square() + at + i,
+              mixture.kernel.compact() ? screened_square(square) : square);
       }
     }
   });

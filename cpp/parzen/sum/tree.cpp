@@ -164,8 +164,7 @@ template <class Request>
 void Tree::evaluate(const Request& request) const {
   Points queries = space_.place_queries(request);
   const size_t m = queries.size(), n = sources_.points.size();
-  // With about as many queries as sources, even a scattered packet meets few sources.
-  const bool sparse_queries = m * 16 < n;
+  const bool sparse_queries = are_sparse(m, n);
   const bool one_by_one = sparse_queries && m < 4 * Packet::kQueries;
   const std::vector<size_t> boundaries =
       group_neighbours(queries, one_by_one ? 1 : Packet::kQueries);

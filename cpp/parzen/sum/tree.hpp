@@ -14,6 +14,9 @@ class Tree {
   // `with_rows` lets requests skip a source; then no points are merged or replaced by proxies.
   Tree(const Space& space, Rows sources, bool with_rows);
 
+  // With about as many queries as sources, even a scattered packet meets few sources.
+  static bool are_sparse(size_t queries, size_t sources) { return queries * 16 < sources; }
+
   template <class Request>
   void evaluate(const Request& request) const;
 
