@@ -10,9 +10,14 @@ import pandas as pd
 import pytest
 from oracle import assert_close
 from parzen import KDE, Sketch, bandwidth
+from parzen._sketch.summary import OVERHEAD_BYTES, fields_per_cell
 from samples import make
 
 FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def with_room_for(cells, d):
+    return Sketch(d, max_bytes=OVERHEAD_BYTES + 8 * fields_per_cell(d) * cells)
 
 
 def stream(shape, n, d):
@@ -131,11 +136,11 @@ def test_exact_while_the_distinct_points_fit(d, how):
 
 
 @pytest.mark.parametrize("excess", [0, 1])
-@pytest.mark.parametrize(("d", "cell_bytes"), [(1, 40), (2, 56)])
-def test_a_chunk_just_over_the_capacity_is_exact_if_its_repeats_make_it_fit(d, cell_bytes, excess):
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_chunk_just_over_the_capacity_is_exact_if_its_repeats_make_it_fit(d, excess):
     x = make("normal", 50_000 + excess, d)
     x = np.r_[x, x[1:60:3]]
-    sketch = Sketch(d, max_bytes=1024 + 50_000 * cell_bytes).update(x)
+    sketch = with_room_for(50_000, d).update(x)
     assert (sketch.n, sketch.exact) == (len(x), not excess)
     assert error_of(sketch.kde("scott"), KDE(x, "scott"), x) < (1e-4 if excess else 1e-10)
 
@@ -319,10 +324,27 @@ def test_decimals_are_counted_exactly(digits, offset, dtype, stray):
 @pytest.mark.parametrize("d", [1, 2])
 def test_a_chunk_with_an_atom_is_exact_while_its_distinct_points_fit(d, zeros, n):
     x = make("normal", n, d) * (np.random.default_rng(1).random((n, 1)) > zeros)
-    sketch = Sketch(d, max_bytes=1000 * 8 * (5, 7)[d - 1] + 1024).update(x)
+    sketch = with_room_for(1000, d).update(x)
     distinct = len(np.unique(x + 0.0, axis=0))
     assert sketch.n == n
     assert sketch.nbytes <= sketch.max_bytes
     assert sketch.exact == (distinct <= 1000)
     if sketch.exact:
         np.testing.assert_allclose(sketch.kde(0.1).pdf(x), KDE(x, 0.1).pdf(x), rtol=1e-9)
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+@pytest.mark.parametrize("values", ["spread", "close", "signed zeros"])
+@pytest.mark.parametrize("n", [9001, 70_003])
+def test_a_resampled_chunk_is_counted_exactly(n, values, excess):
+    x = make("bootstrap", 2 * n)[::2, 0]
+    if values == "close":
+        x = 1 + np.round(x * n) * 2.0**-52
+    elif values == "signed zeros":
+        x = x * (abs(x) > 0.5)
+    distinct, counts = np.unique(x, return_counts=True)
+    sketch = with_room_for(len(distinct) - excess, 1).update(x)
+    assert (sketch.n, sketch.exact) == (n, not excess)
+    if sketch.exact:
+        found = sketch.kde(1e-30, kernel="box").pdf(distinct)
+        np.testing.assert_allclose(found * 2e-30 * n, counts, rtol=1e-12)

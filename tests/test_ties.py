@@ -265,3 +265,70 @@ def test_atoms_in_a_large_sample_are_as_if_counted(selector, copies, atoms):
     assert selector(values.repeat(counts)) == pytest.approx(
         selector(values, counts=counts), rel=1e-5
     )
+
+
+def resampled(x, rng):
+    return x[rng.integers(len(x), size=len(x))]
+
+
+COPIES = {
+    "a bootstrap sample": resampled,
+    "each row twice": lambda x, rng: np.r_[x, x],
+    "a chain's rejections": lambda x, rng: x.repeat(rng.geometric(0.25, len(x))),
+    "resampled float32": lambda x, rng: resampled(x.astype(np.float32), rng),
+    "resampled decimals": lambda x, rng: resampled(x.round(4), rng),
+    "beside an atom": lambda x, rng: np.r_[resampled(x, rng), np.full(300, 0.25)],
+    "among exact values": lambda x, rng: np.where(rng.random(len(x)) < 0.5, x, x.round(4)),
+    "in other units and back": lambda x, rng: np.r_[x, (x + 3) * 1.1 / 1.1 - 3],
+}
+
+
+@pytest.mark.parametrize("copied", COPIES)
+@pytest.mark.parametrize("selector", QUICK)
+def test_copies_in_a_large_sample_are_as_if_counted(selector, copied):
+    x = make("normal", 60_000)[:, 0]
+    copies = COPIES[copied](x, default_rng(1))
+    values, counts = np.unique(copies, return_counts=True)
+    found = selector(copies)
+    assert found == pytest.approx(selector(values, counts=counts), rel=1e-4)
+    assert found == pytest.approx(selector(x), rel=0.2 if selector in PLUG_IN else 0.35)
+
+
+@pytest.mark.parametrize("selector", DATA_DRIVEN)
+def test_copies_are_weighted_observations(selector):
+    x, counts = make("normal", 9000)[:, 0], default_rng(1).geometric(0.25, 9000)
+    assert selector(x.repeat(counts)) == pytest.approx(selector(x, weights=counts), rel=1e-4)
+
+
+MULTIPLES = {
+    "bootstrap": lambda rng, n: rng.poisson(1, n),
+    "chain": lambda rng, n: rng.geometric(0.25, n),
+    "twice": lambda rng, n: np.full(n, 2),
+}
+
+
+def against_weights(selector, multiples, digits, shape, seed):
+    """The bandwidth of rounded copies, over that of the exact values weighted by their copies."""
+    rng = default_rng(seed)
+    x, counts = rng.normal(size=shape), MULTIPLES[multiples](rng, shape[0])
+    found = selector(x.round(digits).repeat(counts, axis=0))
+    return (np.ravel(found)[0] / np.ravel(selector(x, weights=counts))[0]) ** (1 / min(shape[1], 2))
+
+
+@pytest.mark.parametrize(("n", "digits"), [(2000, 2), (2000, 3), (40_000, 2), (40_000, 4)])
+@pytest.mark.parametrize("multiples", MULTIPLES)
+@pytest.mark.parametrize("selector", [bandwidth.isj, bandwidth.lscv])
+@pytest.mark.filterwarnings("ignore:.*is used instead")
+def test_copies_of_rounded_values_do_not_collapse(selector, multiples, n, digits):
+    ratios = np.array([against_weights(selector, multiples, digits, (n, 1), k) for k in range(10)])
+    assert np.median(ratios) == pytest.approx(1, abs=0.15 if selector in PLUG_IN else 0.35)
+    assert np.mean(ratios > 0.5) >= 0.8
+
+
+@pytest.mark.parametrize("digits", [1, 2])
+@pytest.mark.parametrize("multiples", MULTIPLES)
+@pytest.mark.parametrize(
+    ("selector", "d"), [(bandwidth.isj, 2), (bandwidth.lscv, 3), (bandwidth.mlcv, 2)]
+)
+def test_copies_of_rounded_rows_do_not_collapse(selector, d, multiples, digits):
+    assert against_weights(selector, multiples, digits, (1000, d), 0) == pytest.approx(1, abs=0.35)

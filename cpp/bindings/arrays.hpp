@@ -6,9 +6,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <memory>
 #include <optional>
 
 #include "parzen/data/sample.hpp"
+#include "parzen/support/buffer.hpp"
 #include "parzen/support/matrix.hpp"
 
 namespace parzen::bindings {
@@ -55,6 +57,19 @@ inline Packed array_of(const Matrix& matrix) {
   Packed array({matrix.dim, matrix.dim});
   std::copy(matrix.entries.begin(), matrix.entries.end(), array.mutable_data());
   return array;
+}
+
+// Hands rows to NumPy without a copy.
+inline Packed array_of(const Table& rows, std::shared_ptr<void> storage) {
+  using Held = std::shared_ptr<void>;
+  const py::capsule owner(new Held(std::move(storage)),
+                          [](void* held) { delete static_cast<Held*>(held); });
+  return Packed({rows.rows, rows.dim}, rows.data, owner);
+}
+
+inline Packed array_of(Buffer<double> values, size_t width) {
+  const auto held = std::make_shared<Buffer<double>>(std::move(values));
+  return array_of(Table::packed(held->data(), held->size() / width, width), held);
 }
 
 using Released = py::call_guard<py::gil_scoped_release>;

@@ -36,6 +36,15 @@ std::optional<OwnedObservations> untied(const OwnedSample& of, const std::option
       array(found->kept)};
 }
 
+std::optional<OwnedObservations> untied_unsorted(py::object rows, double size, int detail) {
+  const Sample& sample = rows.cast<const OwnedSample&>().sample;
+  auto found = without_gil([&] { return untie_unsorted(sample, size, Detail(detail)); });
+  if (!found) return std::nullopt;
+  if (!found->rows.empty())
+    rows = py::cast(make_sample(array_of(std::move(found->rows), 1), std::nullopt, false));
+  return make_observations(rows, std::nullopt, found->size, {0});
+}
+
 }  // namespace
 
 void bind_selectors(py::module_& module) {
@@ -47,12 +56,18 @@ void bind_selectors(py::module_& module) {
       .def_property_readonly("steps",
                              [](const OwnedObservations& self) { return self.data.steps; });
   module.def("untie", untied);
+  module.def("untie_unsorted", untied_unsorted);
   module.def(
       "may_have_ties",
       [](const OwnedSample& of, size_t axis, int detail) {
-        return may_have_ties(of.sample, axis, Detail(detail));
+        return may_have_ties(of.sample.points.column(axis), Detail(detail));
       },
       Released());
+  module.def("copies_of_rows",
+             [](const py::array& points, const std::optional<Packed>& counts, size_t axis) {
+               const Table rows = table_of(points);
+               return without_gil([&] { return copies_of_rows(rows, data_of(counts), axis); });
+             });
   module.def("detail_of", [](int selector) {
     const std::optional<Detail> detail = detail_of(Selector(selector));
     return detail ? std::optional(int(*detail)) : std::nullopt;

@@ -11,19 +11,6 @@ Sketch sketch_of(const Packed& cells, size_t dim, size_t capacity, bool exact) {
   return {dim, capacity, exact, table_of(cells), nullptr};
 }
 
-// Hands rows to NumPy without a copy.
-Packed array_of(const Table& rows, std::shared_ptr<void> storage) {
-  using Held = std::shared_ptr<void>;
-  const py::capsule owner(new Held(std::move(storage)),
-                          [](void* held) { delete static_cast<Held*>(held); });
-  return Packed({rows.rows, rows.dim}, rows.data, owner);
-}
-
-Packed array_of(Buffer<double> values, size_t width) {
-  const auto held = std::make_shared<Buffer<double>>(std::move(values));
-  return array_of(Table::packed(held->data(), held->size() / width, width), held);
-}
-
 std::pair<Packed, bool> state_of(const Sketch& sketch) {
   return {array_of(sketch.cells, sketch.storage), sketch.exact};
 }

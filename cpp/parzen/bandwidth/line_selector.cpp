@@ -29,6 +29,7 @@ std::optional<double> solve(Selector selector, const Observations& data) {
 std::optional<Detail> detail_of(Selector selector) {
   if (selector <= Selector::kSilverman) return std::nullopt;
   if (selector <= Selector::kDirectPlugIn) return Detail::kSmooth;
+  if (selector == Selector::kLikelihood) return Detail::kEachRow;
   return selector == Selector::kImproved ? Detail::kFine : Detail::kFinest;
 }
 
@@ -46,7 +47,7 @@ Selection select_bandwidth(Selector selector, const Observations& data) {
 Selection select_bandwidth(Selector selector, const Sample& sample, const double* counts,
                            double size) {
   const std::optional<Detail> detail = detail_of(selector);
-  const std::optional<Untied> untied = detail && (counts || may_have_ties(sample, 0, *detail))
+  const std::optional<Untied> untied = detail && (counts || may_have_ties(sample.points, *detail))
                                            ? untie(sample, counts, nullptr, *detail)
                                            : std::nullopt;
   if (!untied) return select_bandwidth(selector, {sample, counts, size, {0}});

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "parzen/bandwidth/observations.hpp"
+#include "parzen/support/buffer.hpp"
 
 namespace parzen {
 
@@ -30,17 +31,30 @@ struct Untied {
 // How fine the detail is that a selector looks at. From kFine, fewer duplicates are merged; at
 // kFinest, rounded values are also spread over their step. kAtomsOnly is for a sketch's stand-ins,
 // whose counts are no sign of rounding or copying. kOneAxis is kFine for one of several
-// columns, and cuts its heaps down too.
-enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly, kOneAxis };
+// columns, and cuts its heaps down too. kEachRow is kFinest for a selector that needs each row's
+// own copies.
+enum class Detail { kSmooth, kFine, kFinest, kAtomsOnly, kOneAxis, kEachRow };
 
-// False only if the axis has too few ties to matter, or they all come of rounding too fine to
+// False only if the column has too few ties to matter, or they all come of rounding too fine to
 // matter, as judged from some sqrt(n) rows. For kOneAxis any rounding matters: it explains tied
 // rows.
-bool may_have_ties(const Sample& sample, size_t axis, Detail detail);
+bool may_have_ties(const Table& column, Detail detail);
+
+struct Shortcut {
+  double size;          // effective
+  Buffer<double> rows;  // that take the sample's place, or none if it stays
+};
+
+// For a 1-D sample with no counts, of this effective size. Gives nothing if it needs `untie`.
+std::optional<Shortcut> untie_unsorted(const Sample& sample, double size, Detail detail);
 
 // Takes a 1-D sample, and gives nothing if its ties are too few to matter. `squares` sums
 // the squared weights of each row's copies; it is null if those weigh alike.
 std::optional<Untied> untie(const Sample& sample, const double* counts, const double* squares,
                             Detail detail);
+
+// For rows that are rounded along every axis, and most finely along this one: the tied pairs per
+// observation that are of copies, and how many copies at most make one observation.
+std::pair<double, double> copies_of_rows(const Table& points, const double* counts, size_t axis);
 
 }  // namespace parzen

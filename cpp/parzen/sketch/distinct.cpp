@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "parzen/data/distinct_values.hpp"
 #include "parzen/data/fetch.hpp"
 #include "parzen/data/numbering.hpp"
 #include "parzen/sketch/chunk.hpp"
@@ -129,22 +130,51 @@ Cells<Dim> tally_few(const Chunk& chunk, Rows tied) {
   return cells;
 }
 
+std::optional<Cells<1>> cells_of(const DistinctValues& values, double weight, size_t most) {
+  if (values.size() > most) return std::nullopt;
+  Cells<1> cells(values.size());
+  parallel_for(values.groups(), 4.0 * double(cells.size()), [&](size_t k) {
+    const DistinctValues::Group group = values.group(k);
+    Cell<1>* cell = cells.data() + group.before;
+    for (size_t at = 0; at < group.rows; at += 64) {
+      std::uint64_t counted = 0;
+      for (size_t i = std::min(group.rows, at + 64); i-- > at;)
+        counted = 2 * counted + (group.counts[i] > 0);
+      for_each_set_bit(counted, 64, [&](size_t i) {
+        const double count = group.counts[at + i];
+        *cell++ = {count, count * weight, {group.values[at + i] + 0.0}, {}, {}};
+      });
+    }
+  });
+  return cells;
+}
+
+// Among some rows spread over the chunk.
+template <size_t Dim>
+double distinct_share(const Chunk& chunk) {
+  const size_t n = chunk.sample.size(), step = 1 + n / 1024;
+  Numbers<Dim> numbers(n / step + 1);
+  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk.sample.points, row), [] {});
+  return double(numbers.keys().size()) / double(ceil_div(n, step));
+}
+
 }  // namespace
 
 template <size_t Dim>
 bool seems_distinct(const Chunk& chunk) {
-  const size_t n = chunk.sample.size(), step = 1 + n / 1024;
-  Numbers<Dim> numbers(n / step + 1);
-  for (size_t row = 0; row < n; row += step) numbers(key<Dim>(chunk.sample.points, row), [] {});
-  return numbers.keys().size() == ceil_div(n, step);
+  return distinct_share<Dim>(chunk) == 1;
 }
 
 template <size_t Dim>
 std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
   const size_t n = chunk.sample.size();
-  if (n <= most && seems_distinct<Dim>(chunk)) return tally_few<Dim>(chunk, Rows{0});
+  const double share = n <= 4 * most ? distinct_share<Dim>(chunk) : 0;
+  if (n <= most && share == 1) return tally_few<Dim>(chunk, Rows{0});
   if constexpr (Dim == 1) {
     if (const auto counts = DecimalCounts::of(chunk, most)) return counts->cells(chunk.scale, most);
+    // With many repeats and many values, a filter is no use and one table would not fit in cache.
+    if (chunk.is_plain() && n > 1 << 13 && share > 0.4 && share < 0.999)
+      return cells_of(DistinctValues(chunk.sample.points), chunk.scale, most);
   }
   // Rows that a filter has not seen are surely new. While nearly all are, that is the quicker way.
   Filter<Dim> seen(chunk, std::min(n, most));
@@ -170,9 +200,9 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
     return tally_few<Dim>(chunk, Rows::of(tied));
   }
 
-  const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   // Among D equally likely points, `at` rows repeat about at^2 / 2 D. Growing a table is dear.
   const double likely = std::pow(double(at - repeats), 2) / 2 / double(repeats + 1);
+  const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   const size_t expected = 32 + std::min({size_t(likely), std::min(n, cut.part_size) / 2, most});
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {

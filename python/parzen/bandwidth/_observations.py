@@ -1,7 +1,6 @@
 """A sample as the data-driven selectors see it, with its ties undone."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ SMOOTH, _FINE, _ATOMS_ONLY, _ONE_AXIS = 0, 1, 3, 4
 _LEAST_COUNTED, _MOST_COUNTED = 1 << 15, 1 << 17
 # Rows that cutting atoms and heaps must leave, as a share of all.
 _LEAST_KEPT = 0.05
+# A value of which less than this share was kept.
+_TALL_HEAP = 0.1
 # Rows that stand for one tied row of several columns, at most.
 _MOST_PIECES = 8
 
@@ -60,8 +61,10 @@ def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
     return points[firsts], which
 
 
-def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Observations:
-    """Several columns. Tied rows are spread over the steps; with none, they become one row."""
+def _untie_rows(
+    sample: Sample, steps: list[float], spread: bool, bundle: float
+) -> _core.Observations:
+    """Several columns. Up to `bundle` tied rows are copies, and the rest spread over the steps."""
     rows, which = _distinct_rows(sample.points)
     copies = np.ones(len(which)) if sample.counts is None else sample.counts
     mass = np.ones(len(which)) if sample.mass is None else sample.mass
@@ -72,6 +75,10 @@ def _untie_rows(sample: Sample, steps: list[float], spread: bool) -> _core.Obser
         # Along a continuous axis rounding explains no tie, so these are duplicates or atoms.
         weights /= np.where(counts**2 > sample.n, counts, 1)
         counts, squares = np.ones(len(rows)), weights**2
+    elif bundle > 1:
+        joined = np.minimum(counts, bundle)
+        squares += (joined - 1) / np.maximum(counts - 1, 1) * (weights**2 - squares)
+        counts /= joined
     size = float(weights.sum() ** 2 / squares.sum())
     pieces = (
         np.minimum(counts, _MOST_PIECES).astype(np.intp) if spread else np.ones(len(rows), np.intp)
@@ -88,29 +95,13 @@ def as_given(sample: Sample, steps: list[float]) -> _core.Observations:
     return _core.Observations(sample.core, sample.counts, sample.effective_size, steps)
 
 
-def _beside_a_lone_atom(sample: Sample) -> _core.Observations | None:
-    """A large sample with one atom and no other ties, with that atom cut to a row, and no sort."""
-    values, n = sample.points[:, 0], len(sample.points)
-    if sample.mass is not None or n < _LEAST_COUNTED:
-        return None
-    probed = np.sort(values[:: math.isqrt(n) // 10])
-    tied = probed[1:][probed[1:] == probed[:-1]]
-    if not len(tied) or tied[0] != tied[-1]:
-        return None
-    is_kept = values != tied[0]
-    is_kept[is_kept.argmin()] = True
-    rest = _core.Sample(values.compress(is_kept), None, False)
-    size = len(rest.points)
-    if (n - size) ** 2 < n or size < n // 100 or _core.may_have_ties(rest, 0, _ONE_AXIS):
-        return None
-    return _core.Observations(rest, None, size, [0.0])
-
-
 def line_observations(sample: Sample, detail: int) -> _core.Observations:
     detail = _ATOMS_ONLY if sample.is_merged else detail
-    if not _may_have_ties(sample, 0, detail):
-        return as_given(sample, [0.0])
-    return _beside_a_lone_atom(sample) or _untie_axis(sample, 0, detail) or as_given(sample, [0.0])
+    return (
+        (sample.counts is None and _core.untie_unsorted(sample.core, sample.effective_size, detail))
+        or _untie_axis(sample, 0, detail)
+        or as_given(sample, [0.0])
+    )
 
 
 def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Floats | None:
@@ -131,6 +122,15 @@ def _kept_shares(sample: Sample, axes: list[_core.Observations | None]) -> Float
     return functools.reduce(np.minimum, shares) if shares else None
 
 
+def _copies_of_rows(sample: Sample, axis: int, shares: Floats | None) -> tuple[float, float]:
+    """Rows on tall heaps would pass for copies, and so are left out."""
+    if shares is None:
+        return _core.copies_of_rows(sample.points, sample.counts, axis)
+    is_clear = shares > _TALL_HEAP
+    counts = None if sample.counts is None else sample.counts[is_clear]
+    return _core.copies_of_rows(sample.points[is_clear], counts, axis)
+
+
 def joint_observations(sample: Sample, spread: bool) -> _core.Observations | None:
     """Beyond 1-D; None if hardly a row is clear of every column's atoms and heaps."""
     if sample.is_merged or not any(_may_have_ties(sample, j, _FINE) for j in range(sample.d)):
@@ -145,9 +145,14 @@ def joint_observations(sample: Sample, spread: bool) -> _core.Observations | Non
         if kept < _LEAST_KEPT or kept * sample.effective_size < sample.d + 2:
             return None
         sample = sample.reweighted(sample.points, shares)
+    copies, bundle = 0.0, 1.0
+    if all(steps):
+        finest = int(np.argmax([len(axis.kept) for axis in axes if axis]))
+        copies, bundle = _copies_of_rows(sample, finest, shares)
     if (all(axes) and not all(steps)) or (spread and any(steps)):
-        return _untie_rows(sample, steps, spread)
-    return as_given(sample, steps)
+        return _untie_rows(sample, steps, spread, bundle)
+    size = sample.effective_size / (1 + copies)
+    return _core.Observations(sample.core, sample.counts, size, steps)
 
 
 def fallback_note(name: str, simpler: str, samples: str = "this sample") -> str:

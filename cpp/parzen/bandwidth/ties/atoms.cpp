@@ -3,8 +3,6 @@
 namespace parzen {
 namespace {
 
-double least_atom(const Ties& ties) { return std::sqrt(total(ties, &Tie::count)); }
-
 // How far from even the steps around a value would be without it.
 double misfit_without(const Ties& ties, size_t j) {
   if (j < 2 || j + 2 >= ties.size()) return 1;
@@ -35,7 +33,7 @@ void cut_end(Tie& end, const Tie& next, const Tie& third, double least) {
 
 void cut_atoms(Ties& ties) {
   // Neighbours are the observations within about a bandwidth, so that heaps hide each other.
-  const double least = least_atom(ties), nearby = std::pow(total(ties, &Tie::count), 0.8) / 2;
+  const double n = total(ties, &Tie::count), least = least_atom(n), nearby = std::pow(n, 0.8) / 2;
   std::vector<std::pair<size_t, double>> cuts;
   for (size_t j = 0; j < ties.size(); ++j) {
     if (ties[j].count < least) continue;
@@ -51,12 +49,15 @@ void cut_atoms(Ties& ties) {
     if (ties[j].count > 3 * (level + std::sqrt(level))) cuts.emplace_back(j, level);
   }
   for (const auto& [j, level] : cuts) ties[j].cut_to(level);
+  // Scattered ties set no level.
+  if (cuts.empty() || ties_per_observation(ties) >= kHarmlessTies) return;
+  for (const auto& [j, level] : cuts) ties[j].cut_to(1);
 }
 
 void cut_spikes(Ties& ties) {
   const size_t size = ties.size();
   if (size < 7) return;
-  const double least = least_atom(ties) * std::sqrt(kHarmlessTies);
+  const double least = least_atom(total(ties, &Tie::count)) * std::sqrt(kHarmlessTies);
   std::optional<Ties> cut;
   for (size_t j = 2; j + 2 < size; ++j) {
     if (ties[j].count < least) continue;

@@ -5,8 +5,10 @@
 
 namespace parzen {
 
-// Cuts each tie that stands well above its neighbours, and weighs on pair sums as much as the whole
-// diagonal.
+// Among n observations, so many equal ones weigh on pair sums as much as the whole diagonal.
+inline double least_atom(double n) { return std::sqrt(n); }
+
+// Cuts each tie that is that large, and stands well above its neighbours.
 void cut_atoms(Ties& ties);
 // Among rounded values, the same for ties that stand out less: a cap at an end, or an imputed
 // value.

@@ -3,10 +3,8 @@
 #include "parzen/support/numbers.hpp"
 
 namespace parzen {
-namespace {
 
-// Rounding ties half as many pairs as it leaves one step apart. These are the tied pairs beyond
-// that. The step may vary, so each stretch has its own: its least gap.
+// The step may vary, so each stretch has its own: its least gap.
 double unexplained_pairs(const Ties& ties) {
   const size_t stretch = std::max<size_t>(256, ties.size() / 32);
   double unexplained = 0;
@@ -22,8 +20,6 @@ double unexplained_pairs(const Ties& ties) {
   }
   return unexplained;
 }
-
-}  // namespace
 
 bool is_finely_rounded(const Ties& ties, double n, Detail detail, double share) {
   if (n < kLeastFinelyRounded || detail == Detail::kOneAxis) return false;

@@ -58,23 +58,6 @@ std::optional<Ties> by_hashing(const RowTallies& rows, size_t most) {
   return ties;
 }
 
-Ties equal_values(const RowTallies& rows) {
-  const size_t n = rows.sample.size();
-  if (rows.are_sorted())
-    return runs_of(rows, [&](size_t k) { return rows.value(k); }, [](size_t k) { return k; });
-  if (auto ties = n < 256 ? std::nullopt : by_hashing(rows, std::min<size_t>(n / 6, 1 << 15)))
-    return std::move(*ties);
-  struct Place {
-    double value;
-    size_t row;
-  };
-  Buffer<Place> order(n);
-  for (size_t row = 0; row < n; ++row) order[row] = {rows.value(row), row};
-  radix_sort(order, [](const Place& place) { return sort_key(place.value); });
-  return runs_of(
-      rows, [&](size_t k) { return order[k].value; }, [&](size_t k) { return order[k].row; });
-}
-
 void join_within(Ties& ties, double noise) {
   size_t last = 0;
   for (size_t j = 1; j < ties.size(); ++j) {
@@ -108,8 +91,26 @@ double arithmetic_noise(const Ties& ties) {
 
 }  // namespace
 
+Ties equal_values(const Sample& sample, const double* counts, const double* squares) {
+  const RowTallies rows{sample, counts, squares};
+  const size_t n = rows.sample.size();
+  if (rows.are_sorted())
+    return runs_of(rows, [&](size_t k) { return rows.value(k); }, [](size_t k) { return k; });
+  if (auto ties = n < 256 ? std::nullopt : by_hashing(rows, std::min<size_t>(n / 6, 1 << 15)))
+    return std::move(*ties);
+  struct Place {
+    double value;
+    size_t row;
+  };
+  Buffer<Place> order(n);
+  for (size_t row = 0; row < n; ++row) order[row] = {rows.value(row), row};
+  radix_sort(order, [](const Place& place) { return sort_key(place.value); });
+  return runs_of(
+      rows, [&](size_t k) { return order[k].value; }, [&](size_t k) { return order[k].row; });
+}
+
 Ties tally(const Sample& sample, const double* counts, const double* squares) {
-  Ties ties = equal_values({sample, counts, squares});
+  Ties ties = equal_values(sample, counts, squares);
   const size_t quarter = ties.size() / 4;
   join_within(ties, 1e-10 * (ties[ties.size() - 1 - quarter].value / 2 - ties[quarter].value / 2));
   if (const double noise = arithmetic_noise(ties)) join_within(ties, noise);
@@ -134,12 +135,12 @@ double nearest_gap(const Ties& ties, size_t j) {
 }
 
 // Roots of the counts keep an atom from deciding this.
-bool is_even(const Ties& ties) {
+bool is_even(const Ties& ties, double dispersion) {
   double uneven = 0, all = 0;
   for (size_t j = 0; j < ties.size(); ++j) {
     const double weight = std::sqrt(ties[j].count);
     all += weight;
-    if (is_tall(ties, j)) uneven += weight;
+    if (is_tall(ties, j, dispersion)) uneven += weight;
   }
   return uneven < all / 10;
 }

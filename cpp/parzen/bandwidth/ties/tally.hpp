@@ -26,8 +26,10 @@ struct Tie {
 };
 using Ties = std::vector<Tie>;
 
-// Takes what `untie` does. Values that differ only by floating-point error are equal.
+// These take what `untie` does. To the first, values that differ only by floating-point error are
+// equal.
 Ties tally(const Sample& sample, const double* counts, const double* squares);
+Ties equal_values(const Sample& sample, const double* counts, const double* squares);
 Untied listed(const Ties& ties);
 
 double total(const Ties& ties, double Tie::* field);
@@ -35,7 +37,7 @@ double ties_per_observation(const Ties& ties);
 double nearest_gap(const Ties& ties, size_t j);
 // Whether few ties stand out. Cuts must leave this true: ratios of rounded numbers are tall and
 // short by turns, smooth only all together, and cutting some would leave holes.
-bool is_even(const Ties& ties);
+bool is_even(const Ties& ties, double dispersion = 1);
 
 // Gaps on a lattice are in exact ratios, which the data's units must not tip over a threshold.
 inline bool is_wider(double gap, double than) { return gap > than * (1 + 1e-5); }
@@ -61,8 +63,9 @@ inline double prominence(const Ties& ties, size_t j) {
   return excess(ties, j) / std::sqrt(ties[j].count / 2 + level_beside(ties, j));
 }
 
-inline bool is_tall(const Ties& ties, size_t j) {
-  return excess(ties, j) > ties[j].count / 4 && prominence(ties, j) > 3;
+// `dispersion` is the counts' variance over their mean.
+inline bool is_tall(const Ties& ties, size_t j, double dispersion = 1) {
+  return excess(ties, j) > ties[j].count / 4 && prominence(ties, j) > 3 * std::sqrt(dispersion);
 }
 
 }  // namespace parzen
