@@ -11,7 +11,7 @@ namespace parzen {
 namespace {
 
 constexpr size_t kOrder = SplineLine::kOrder;
-static_assert(Crowds::kGroup == kOrder);
+static_assert(Crowds::kGroup == kOrder && kMostSplineOrder == kOrder);
 using Strays = Buffer<Crowds::Stray>;
 
 // Adds values(k), a vector from the kth cell on, to kOrder cells.
@@ -46,8 +46,8 @@ struct Spread {
       const auto add_all = [&](const auto& weigh) {
         for (size_t i = 0; i < block.count; ++i) {
           if (is_far) prefetch(first + next.cells[i]), prefetch(first + next.cells[i] + kOrder - 1);
-          add_to(first + found.cells[i],
-                 [&](size_t k) { return weigh(i, spline_shares<kOrder>(found.fractions[i], k)); });
+          add_spline(found.fractions[i], first + found.cells[i],
+                     [&](Vec shares) { return weigh(i, shares); });
         }
       };
       if (const double* weights = sample.weights) {

@@ -5,6 +5,7 @@
 #include "parzen/grid/cell_stencil.hpp"
 #include "parzen/kernels/norms.hpp"
 #include "parzen/simd/chebyshev.hpp"
+#include "parzen/simd/reversed.hpp"
 #include "parzen/simd/unrolled.hpp"
 #include "parzen/support/parallel.hpp"
 

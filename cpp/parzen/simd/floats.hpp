@@ -16,14 +16,4 @@ PARZEN_INLINE Floats narrowed(Vec first, Vec second) {
   return Floats::load_unaligned(narrow);
 }
 
-namespace detail {
-struct Reverse {
-  static constexpr std::uint32_t get(size_t i, size_t n) { return std::uint32_t(n - 1 - i); }
-};
-}  // namespace detail
-
-PARZEN_INLINE Floats reversed(Floats x) {
-  return xsimd::swizzle(x, xsimd::make_batch_constant<std::uint32_t, detail::Reverse>());
-}
-
 }  // namespace parzen

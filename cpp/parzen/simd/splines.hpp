@@ -2,7 +2,7 @@
 // which the kth is c + 1 - Order / 2 + k.
 #pragma once
 
-#include "parzen/simd/vec.hpp"
+#include "parzen/simd/reversed.hpp"
 
 namespace parzen {
 
@@ -48,6 +48,35 @@ PARZEN_INLINE Batch spline_shares(double fraction, size_t first) {
   Batch shares = terms(Order - 1);
   for (size_t p = Order - 1; p-- > 0;) shares = xsimd::fma(shares, Batch(fraction), terms(p));
   return shares;
+}
+
+// The same polynomials in t = f - 1/2, by Taylor's shift.
+template <size_t Order>
+constexpr auto kCentredSplineSeries = [] {
+  auto series = kSplineSeries<Order>;
+  for (size_t done = 0; done + 1 < Order; ++done) {
+    for (size_t p = Order - 1; p-- > done;) {
+      for (size_t k = 0; k < Order; ++k) series[p][k] += series[p + 1][k] / 2;
+    }
+  }
+  return series;
+}();
+
+// Adds one point's shares of the highest order to its cells, each vector through `weigh`. The kth
+// share from the end is the kth at -t, so the two have the same even and odd parts.
+template <class Weigh>
+PARZEN_INLINE void add_spline(double fraction, double* cells, const Weigh& weigh) {
+  constexpr size_t kOrder = kMostSplineOrder;
+  const Vec t(fraction - 0.5), square = t * t;
+  for (size_t k = 0; k < kOrder / 2; k += kLanes) {
+    const auto terms = [&](size_t p) { return load(&kCentredSplineSeries<kOrder>[p][k]); };
+    Vec even = terms(kOrder - 2), odd = terms(kOrder - 1);
+    for (size_t p = kOrder - 2; p > 0; p -= 2)
+      even = xsimd::fma(even, square, terms(p - 2)), odd = xsimd::fma(odd, square, terms(p - 1));
+    const auto add = [&](double* to, Vec shares) { store(to, load(to) + weigh(shares)); };
+    add(cells + k, xsimd::fma(odd, t, even));
+    if (kLanes < kOrder) add(cells + kOrder - kLanes - k, reversed(xsimd::fnma(odd, t, even)));
+  }
 }
 
 }  // namespace parzen

@@ -43,14 +43,17 @@ void radix_sort(Item* items, size_t size, const Key& key) {
   const size_t width = std::min(widest, ceil_div(bits, passes));
   const size_t skipped = bits - std::min(bits, passes * width);
   Buffer<Item> spare(size);
+  Buffer<std::uint16_t> digits(size);
   Item *from = items, *to = spare.data();
   for (size_t shift = skipped; shift < bits; shift += width, std::swap(from, to)) {
-    const auto digit = [&](const Item& item) { return place(item) >> shift & ((1u << width) - 1); };
+    // A loop of its own, since the others would wait for each address in turn.
+    for (size_t i = 0; i < size; ++i)
+      digits[i] = std::uint16_t(place(from[i]) >> shift & ((1u << width) - 1));
     if (size > 1 << 18) checkpoint();
     std::vector<RowIndex> starts((size_t{1} << width) + 1);
-    for (size_t i = 0; i < size; ++i) ++starts[digit(from[i]) + 1];
+    for (size_t i = 0; i < size; ++i) ++starts[digits[i] + 1u];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (size_t i = 0; i < size; ++i) to[starts[digit(from[i])]++] = from[i];
+    for (size_t i = 0; i < size; ++i) to[starts[digits[i]]++] = from[i];
   }
   if (from != items) std::copy_n(from, size, items);
   for (size_t first = 0, end = 1; skipped && first < size; first = end++) {

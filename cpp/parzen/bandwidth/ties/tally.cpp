@@ -12,6 +12,7 @@ struct RowTallies {
   const Sample& sample;
   const double *counts, *squares;
 
+  bool are_plain() const { return !counts && !sample.weights; }
   double value(size_t row) const { return sample.points(row, 0); }
   Tie operator[](size_t row) const {
     const double count = counts ? counts[row] : 1, weight = sample.weight(row);
@@ -29,7 +30,7 @@ struct RowTallies {
 template <class ValueAt, class RowAt>
 Ties runs_of(const RowTallies& rows, const ValueAt& value_at, const RowAt& row_at) {
   const size_t n = rows.sample.size();
-  const bool are_plain = !rows.counts && !rows.sample.weights;
+  const bool are_plain = rows.are_plain();
   size_t runs = 1;
   for (size_t k = 1; k < n; ++k) runs += value_at(k) != value_at(k - 1);
   Ties ties;
@@ -98,6 +99,12 @@ Ties equal_values(const Sample& sample, const double* counts, const double* squa
     return runs_of(rows, [&](size_t k) { return rows.value(k); }, [](size_t k) { return k; });
   if (auto ties = n < 256 ? std::nullopt : by_hashing(rows, std::min<size_t>(n / 6, 1 << 15)))
     return std::move(*ties);
+  if (rows.are_plain()) {
+    Buffer<double> values(n);
+    for (size_t row = 0; row < n; ++row) values[row] = rows.value(row);
+    radix_sort(values, [](double x) { return sort_key(x); });
+    return runs_of(rows, [&](size_t k) { return values[k]; }, [](size_t k) { return k; });
+  }
   struct Place {
     double value;
     size_t row;
