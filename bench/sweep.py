@@ -81,27 +81,26 @@ def timed(timer, call, longest=LONGEST):
 
 
 def row_of(name, label, ours, peers, error=None):
-    """A call that seems slow is timed again, and then its peer's error is worked out."""
+    """A call that seems slow beside a peer is timed again, and the peer's error is worked out."""
+    has_peer = not any(peer.startswith("plain") for peer in peers)
     own, times = np.inf, dict.fromkeys(peers, (np.inf, None))
-    longest = LONGEST if any(peer.startswith("plain") for peer in peers) else LONGEST_RACE
-    for attempt in range(TRIES):
+    for attempt in range(TRIES if has_peer else 1):
         time.sleep(0.2 if attempt else 0)  # a peer's BLAS threads spin for a while after it
-        seconds, result = timed(best_time, ours, longest)
+        seconds, result = timed(best_time, ours, LONGEST_RACE if has_peer else LONGEST)
         own = min(seconds, own)
         for peer, call in peers.items():
             times[peer] = min(times[peer], timed(time_peer, call), key=lambda found: found[0])
         peer = min(times, key=lambda peer: times[peer][0])
         theirs, answer = times[peer]
-        if peer.startswith("plain") or not theirs < 2 * own < 2:
+        if not theirs < 2 * own < 2:
             break
     print(name, label, own, peer, theirs, sep=" | ", file=sys.stderr, flush=True)
     if np.isnan(own) or theirs == np.inf:
         return None
-    is_checked = error and theirs < 2 * own < np.inf and not peer.startswith("plain")
-    against = f"{peer} {duration(theirs)}" + (
-        f" ({error(result, answer):.0e})" if is_checked else ""
-    )
-    return Row(theirs / own, not peer.startswith("plain"), name, label, own, against)
+    against = f"{peer} {duration(theirs)}"
+    if has_peer and error and theirs < 2 * own < np.inf:
+        against += f" ({error(result, answer):.0e})"
+    return Row(theirs / own, has_peer, name, label, own, against)
 
 
 def sweep(calls="", inputs=""):
