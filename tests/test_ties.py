@@ -332,3 +332,12 @@ def test_copies_of_rounded_values_do_not_collapse(selector, multiples, n, digits
 )
 def test_copies_of_rounded_rows_do_not_collapse(selector, d, multiples, digits):
     assert against_weights(selector, multiples, digits, (1000, d), 0) == pytest.approx(1, abs=0.35)
+
+
+@pytest.mark.parametrize("times", [2, 50])
+@pytest.mark.parametrize(("d", "digits"), [(1, 1), (1, 2), (2, 1), (2, 2)])
+@pytest.mark.parametrize("selector", [bandwidth.isj, bandwidth.lscv])
+def test_repeating_a_rounded_sample_changes_little(selector, d, digits, times):
+    x = make("normal", 1000, d).round(digits)
+    found, once = (np.ravel(selector(v))[0] ** (1 / d) for v in (np.tile(x, (times, 1)), x))
+    assert found == pytest.approx(once, rel=1e-6 if d == 1 else 0.35)

@@ -60,12 +60,14 @@ std::optional<Untied> untie(const Sample& sample, const double* counts, const do
   if (are_plainly_copies(ties))
     return is_sensitive(detail, tied) ? std::optional(joined_as_copies(std::move(ties)))
                                       : std::nullopt;
+  const bool seeks_copies = detail != Detail::kSmooth && detail != Detail::kOneAxis;
+  const double times = seeks_copies ? whole_repeats(ties) : 1;
+  if (times > 1) join_bundles(ties, times);
   const bool heaped = is_sensitive(detail, tied) && level_heaps(ties);
-  const double thinning = n / total(ties, &Tie::count);
+  const double thinning = n / times / total(ties, &Tie::count);
   cut_atoms(ties);
   // Before spikes are cut, since copies make many.
-  const bool seeks_copies = detail != Detail::kSmooth && detail != Detail::kOneAxis && !heaped;
-  const std::optional<double> copies = seeks_copies ? copies_among_crowds(ties) : 0;
+  const std::optional<double> copies = seeks_copies && !heaped ? copies_among_crowds(ties) : 0;
   if (copies > 0) join_bundles(ties, bundle_size(ties, *copies));
   cut_spikes(ties);
   Untied list = with_step(std::move(ties), detail, heaped, !copies);

@@ -44,21 +44,22 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
 
 def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
     """np.unique along axis 0, with the inverse. That sorts records, which is many times slower."""
-    which, size = np.zeros(len(points), np.intp), 1
+    which, firsts = np.zeros(len(points), np.intp), np.zeros(1, np.intp)
     for column in points.T:
+        if np.array_equal(column, column[firsts][which]):
+            continue  # it parts no rows, as when all that tie are copies
         values = np.unique(column)
         is_short = len(values) < 1024  # to search it, rather than sort again
         places = values.searchsorted(column) if is_short else np.unique_inverse(column)[1]
         codes = which * len(values) + places
-        if size * len(values) <= 4 * len(points):
+        if len(firsts) * len(values) <= 4 * len(points):
             ranks = np.cumsum(np.bincount(codes) > 0) - 1
             which = ranks[codes]
         else:
             which = np.unique(codes, return_inverse=True)[1]
-        size = int(which.max()) + 1
-    firsts = np.empty(size, np.intp)
-    firsts[which] = np.arange(len(points))
-    return points[firsts], which
+        firsts = np.empty(which.max() + 1, np.intp)
+        firsts[which] = np.arange(len(points))
+    return points.take(firsts, axis=0), which
 
 
 def _untie_rows(

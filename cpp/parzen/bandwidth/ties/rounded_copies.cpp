@@ -8,10 +8,12 @@
 namespace parzen {
 namespace {
 
+constexpr size_t kLeastCells = 20;
+
 // Counts that vary far more, or that are of few values, show detail in the density.
 bool is_plausible(double copies) { return copies >= kHarmlessTies && copies <= 12; }
 bool has_few_cells(const Ties& ties) {
-  return total(ties, &Tie::count) < 20 * (1 + ties_per_observation(ties));
+  return total(ties, &Tie::count) < kLeastCells * (1 + ties_per_observation(ties));
 }
 
 // Of a variance that is estimated from so many cells, relative. Neighbours' differences are
@@ -112,6 +114,16 @@ Buffer<double> places_in_line(const Table& points, size_t axis) {
 
 }  // namespace
 
+double whole_repeats(const Ties& ties) {
+  std::uint64_t factor = ties.size() < kLeastCells ? 1 : 0;
+  for (size_t j = 0; j < ties.size() && factor != 1; ++j) {
+    const double count = ties[j].count;
+    factor =
+        count < 0x1p53 && count == std::floor(count) ? std::gcd(factor, std::uint64_t(count)) : 1;
+  }
+  return double(factor);
+}
+
 std::optional<double> copies_among_crowds(const Ties& ties) {
   if (has_few_cells(ties)) return 0;
   const std::optional<double> copies = among_crowds(ties);
@@ -153,6 +165,7 @@ std::pair<double, double> copies_of_rows(const Table& points, const double* coun
   const Buffer<double> places = places_in_line(points, axis);
   const Ties ties =
       equal_values({Table::packed(places.data(), places.size()), nullptr}, counts, nullptr);
+  if (const double times = whole_repeats(ties); times > 1) return {times - 1, times};
   const std::optional<double> crowded = copies_among_crowds(ties);
   const double copies = crowded ? *crowded : copies_among_gaps(ties, 1, 0);
   return {copies, bundle_size(ties, copies)};

@@ -6,6 +6,8 @@
 
 namespace parzen {
 
+// How many times over the whole sample was repeated: the counts' common factor, if values are many.
+double whole_repeats(const Ties& ties);
 // These give the tied pairs per observation that are of copies; 0 if that may be chance, or detail
 // in the density. The first gives nothing unless most ties are tall. In the second, `duplicates`
 // serves where the values are not whole steps apart.
