@@ -341,3 +341,10 @@ def test_repeating_a_rounded_sample_changes_little(selector, d, digits, times):
     x = make("normal", 1000, d).round(digits)
     found, once = (np.ravel(selector(v))[0] ** (1 / d) for v in (np.tile(x, (times, 1)), x))
     assert found == pytest.approx(once, rel=1e-6 if d == 1 else 0.35)
+
+
+@pytest.mark.parametrize("digits", [1, 2])
+def test_copies_of_rounded_rows_in_any_order(digits):
+    x = make("bootstrap", 30_000, 2).round(digits)
+    rows, counts = np.unique(x, axis=0, return_counts=True)
+    np.testing.assert_allclose(bandwidth.isj(x), bandwidth.isj(rows, counts=counts), rtol=1e-4)

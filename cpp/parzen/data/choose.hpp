@@ -1,4 +1,4 @@
-// Picks rows of a column by their values.
+// Picks rows by a test whose outcome cannot be foreseen, and so takes no branch on it.
 #pragma once
 
 #include "parzen/data/fetch.hpp"
@@ -6,6 +6,16 @@
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
+
+// Calls use(row) for each row below `count` for which is_chosen(row) holds, in order.
+template <class IsChosen, class Use>
+PARZEN_INLINE void for_each_where(size_t count, const IsChosen& is_chosen, const Use& use) {
+  for (size_t at = 0; at < count; at += 64) {
+    std::uint64_t chosen = 0;
+    for (size_t row = std::min(count, at + 64); row-- > at;) chosen = 2 * chosen + is_chosen(row);
+    for_each_set_bit(chosen, 64, [&](size_t i) { use(at + i); });
+  }
+}
 
 // The values for which is_chosen(vector) holds, in their order.
 template <class IsChosen>

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "parzen/data/fetch.hpp"
+#include "parzen/data/choose.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen {
@@ -44,7 +44,7 @@ class GroupCounter {
 
   // Reorders the values, and returns how many are distinct.
   size_t count(double* values, size_t rows, RowIndex* counts) {
-    slots_.resize(rows), left_.resize(rows + 1);
+    slots_.resize(rows), left_.resize(rows);
     std::fill_n(counts, rows, 0);
     RowIndex *const slots = slots_.data(), *const table = table_.data(), *const left = left_.data();
     for (size_t size = rows, seed = 1; size > 0; ++seed) {
@@ -52,12 +52,9 @@ class GroupCounter {
       for (size_t row = 0; row < size; ++row) table[slots[row]] = RowIndex(row);
       for (size_t row = 0; row < size; ++row) slots[row] = table[slots[row]];
       size_t others = 0;
-      for (size_t at = 0; at < size; at += 64) {
-        std::uint64_t differ = 0;
-        for (size_t row = std::min(size, at + 64); row-- > at;)
-          differ = 2 * differ + (values[slots[row]] != values[row]);
-        for_each_set_bit(differ, 64, [&](size_t i) { left[others++] = RowIndex(at + i); });
-      }
+      for_each_where(
+          size, [&](size_t row) { return values[slots[row]] != values[row]; },
+          [&](size_t row) { left[others++] = RowIndex(row); });
       for (size_t row = 0; row < size; ++row) ++counts[slots[row]];
       for (size_t k = 0; k < others; ++k) --counts[slots[left[k]]];
       for (size_t k = 0; k < others; ++k)

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "parzen/data/choose.hpp"
 #include "parzen/data/distinct_values.hpp"
 #include "parzen/data/fetch.hpp"
 #include "parzen/data/numbering.hpp"
@@ -136,15 +137,12 @@ std::optional<Cells<1>> cells_of(const DistinctValues& values, double weight, si
   parallel_for(values.groups(), 4.0 * double(cells.size()), [&](size_t k) {
     const DistinctValues::Group group = values.group(k);
     Cell<1>* cell = cells.data() + group.before;
-    for (size_t at = 0; at < group.rows; at += 64) {
-      std::uint64_t counted = 0;
-      for (size_t i = std::min(group.rows, at + 64); i-- > at;)
-        counted = 2 * counted + (group.counts[i] > 0);
-      for_each_set_bit(counted, 64, [&](size_t i) {
-        const double count = group.counts[at + i];
-        *cell++ = {count, count * weight, {group.values[at + i] + 0.0}, {}, {}};
-      });
-    }
+    for_each_where(
+        group.rows, [&](size_t i) { return group.counts[i] > 0; },
+        [&](size_t i) {
+          const double count = group.counts[i];
+          *cell++ = {count, count * weight, {group.values[i] + 0.0}, {}, {}};
+        });
   });
   return cells;
 }
@@ -200,9 +198,9 @@ std::optional<Cells<Dim>> distinct_points(const Chunk& chunk, size_t most) {
     return tally_few<Dim>(chunk, Rows::of(tied));
   }
 
+  const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   // Among D equally likely points, `at` rows repeat about at^2 / 2 D. Growing a table is dear.
   const double likely = std::pow(double(at - repeats), 2) / 2 / double(repeats + 1);
-  const Partition cut(n, std::max<size_t>(1 << 17, 2 * most), 8);
   const size_t expected = 32 + std::min({size_t(likely), std::min(n, cut.part_size) / 2, most});
   std::vector<Cells<Dim>> parts(cut.parts());
   parallel_for(cut.parts(), 1.5 * double(n), [&](size_t part) {

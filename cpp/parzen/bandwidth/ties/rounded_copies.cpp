@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "parzen/data/numbering.hpp"
+#include "parzen/support/parallel.hpp"
 
 namespace parzen {
 namespace {
@@ -29,8 +30,8 @@ double if_significant(double copies, double cells) {
 // From fourth differences, but for the few at a jump or a spike. Nothing unless most ties are tall.
 std::optional<double> among_crowds(const Ties& ties) {
   constexpr double kLeastLevel = 8;
-  std::vector<std::pair<double, double>>
-      cells;  // a squared difference over Poisson's variance, and that
+  // Each squared difference over its variance for Poisson counts, and that variance.
+  std::vector<std::pair<double, double>> cells;
   double held = 0;
   for (size_t j = 2; j + 2 < ties.size(); ++j) {
     if (level_beside(ties, j) < kLeastLevel || !is_midway(ties, j, 0.3)) continue;
@@ -51,10 +52,8 @@ std::optional<double> among_crowds(const Ties& ties) {
   const double most = 4 * 4 * middle->first / 0.455;  // the median of a squared normal variable
   double sum = 0, weight = 0, square = 0, outliers = 0;
   for (const auto& [ratio, variance] : cells) {
-    if (ratio > most)
-      ++outliers;
-    else
-      sum += ratio * variance, weight += variance, square += variance * variance;
+    outliers += ratio > most;
+    if (ratio <= most) sum += ratio * variance, weight += variance, square += variance * variance;
   }
   if (outliers > 3 + 0.02 * double(cells.size())) return 0;
   return if_significant(sum / weight - 1, weight * weight / square);
@@ -87,29 +86,40 @@ std::optional<double> among_gaps(const Ties& ties, double step) {
   return spread > copies / 8 ? if_significant(copies, n / ties_per_observation(ties)) : 0;
 }
 
+// Each row's rank among the distinct rows, by some of the axes alone; and how many there are.
+std::pair<Buffer<double>, double> ranks_by(const Table& points, const std::vector<size_t>& axes) {
+  Numbering<std::int64_t> numbers;
+  std::vector<std::pair<RowIndex, RowIndex>> firsts;  // a row and its number
+  Buffer<double> ranks(points.rows);
+  for (size_t row = 0; row < points.rows; ++row) {
+    std::uint64_t hash = 0;
+    for (const size_t j : axes)
+      hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15u + std::uint64_t(key_of(points(row, j)));
+    // An odd key is never kNoKey.
+    ranks[row] = numbers(std::int64_t(hash | 1), [&] { firsts.emplace_back(row, firsts.size()); });
+    if (row % (1 << 20) == 0) checkpoint();
+  }
+  std::sort(firsts.begin(), firsts.end(), [&](auto a, auto b) {
+    for (const size_t j : axes) {
+      if (points(a.first, j) != points(b.first, j)) return points(a.first, j) < points(b.first, j);
+    }
+    return false;
+  });
+  std::vector<double> rank_of(firsts.size());
+  for (size_t k = 0; k < firsts.size(); ++k) rank_of[firsts[k].second] = double(k);
+  for (double& rank : ranks) rank = rank_of[size_t(rank)];
+  return {std::move(ranks), double(firsts.size())};
+}
+
 // Rows that differ along one axis alone lie on a line. This lays the lines end to end, with a place
 // for each of that axis's values, and gaps between.
 Buffer<double> places_in_line(const Table& points, size_t axis) {
-  Numbering<std::int64_t> lines, values;
-  std::vector<std::pair<double, RowIndex>> order;
-  Buffer<RowIndex> value_of(points.rows);
-  Buffer<double> places(points.rows);
-  for (size_t row = 0; row < points.rows; ++row) {
-    std::uint64_t hash = 0;
-    for (size_t j = 0; j < points.dim; ++j) {
-      if (j != axis)
-        hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15u + std::uint64_t(key_of(points(row, j)));
-    }
-    places[row] = lines(std::int64_t(hash | 1), [] {});  // never kNoKey
-    const double x = points(row, axis);
-    value_of[row] = values(key_of(x), [&] { order.emplace_back(x, RowIndex(order.size())); });
-  }
-  std::sort(order.begin(), order.end());
-  std::vector<double> ranks(order.size());
-  for (size_t k = 0; k < order.size(); ++k) ranks[order[k].second] = double(k);
-  for (size_t row = 0; row < points.rows; ++row)
-    places[row] = places[row] * double(order.size() + 2) + ranks[value_of[row]];
-  return places;
+  std::vector<size_t> others(points.dim - 1);
+  for (size_t j = 0; j < others.size(); ++j) others[j] = j + (j >= axis);
+  const Buffer<double> lines = ranks_by(points, others).first;
+  auto [places, length] = ranks_by(points, {axis});
+  for (size_t row = 0; row < points.rows; ++row) places[row] += lines[row] * (length + 2);
+  return std::move(places);
 }
 
 }  // namespace
@@ -142,9 +152,10 @@ double bundle_size(const Ties& ties, double copies) {
   double size = 1 + copies;
   for (int round = 0; round < 20; ++round) {
     double missing = (1 + copies) * n, in_larger = 0;
-    for (const Tie& tie : ties)
-      missing -= tie.count * std::min(tie.count, size),
-          in_larger += tie.count > size ? tie.count : 0;
+    for (const Tie& tie : ties) {
+      missing -= tie.count * std::min(tie.count, size);
+      in_larger += tie.count > size ? tie.count : 0;
+    }
     if (!in_larger || missing < 1e-9 * n) break;
     size += missing / in_larger;
   }
