@@ -6,6 +6,7 @@ lazy from scipy.spatial import KDTree
 
 from . import _landscape
 from ._density import Density
+from ._distinct import distinct_rows
 from ._root import scales_of
 from ._types import Floats, Indices
 
@@ -18,12 +19,7 @@ _ROUGH_RTOL = 1e-5
 
 def _one_per_cell(z: Floats, width: float) -> Indices:
     """The first of the points in each cell."""
-    cells = np.floor(z / width)
-    order = np.lexsort(cells.T)
-    ordered = cells[order]
-    is_first = np.ones(len(z), dtype=bool)
-    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    return np.sort(order[is_first])
+    return np.sort(distinct_rows(np.floor(z / width))[0])
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._distinct import distinct_rows
 from .._inputs import warn
 from .._sample import Sample
-from .._types import Floats, Indices
+from .._types import Floats
 
 # Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
 SMOOTH, _FINE, _ATOMS_ONLY, _ONE_AXIS = 0, 1, 3, 4
@@ -42,31 +43,12 @@ def _untie_axis(sample: Sample, axis: int, detail: int) -> _core.Observations | 
     return _core.untie(_core.Sample(np.sort(values), None, False), None, None, detail)
 
 
-def _distinct_rows(points: Floats) -> tuple[Floats, Indices]:
-    """np.unique along axis 0, with the inverse. That sorts records, which is many times slower."""
-    which, firsts = np.zeros(len(points), np.intp), np.zeros(1, np.intp)
-    for column in points.T:
-        if np.array_equal(column, column[firsts][which]):
-            continue  # it parts no rows, as when all that tie are copies
-        values = np.unique(column)
-        is_short = len(values) < 1024  # to search it, rather than sort again
-        places = values.searchsorted(column) if is_short else np.unique_inverse(column)[1]
-        codes = which * len(values) + places
-        if len(firsts) * len(values) <= 4 * len(points):
-            ranks = np.cumsum(np.bincount(codes) > 0) - 1
-            which = ranks[codes]
-        else:
-            which = np.unique(codes, return_inverse=True)[1]
-        firsts = np.empty(which.max() + 1, np.intp)
-        firsts[which] = np.arange(len(points))
-    return points.take(firsts, axis=0), which
-
-
 def _untie_rows(
     sample: Sample, steps: list[float], spread: bool, bundle: float
 ) -> _core.Observations:
     """Several columns. Up to `bundle` tied rows are copies, and the rest spread over the steps."""
-    rows, which = _distinct_rows(sample.points)
+    firsts, which = distinct_rows(sample.points)
+    rows = sample.points.take(firsts, axis=0)
     copies = np.ones(len(which)) if sample.counts is None else sample.counts
     mass = np.ones(len(which)) if sample.mass is None else sample.mass
     each_square = mass * mass / copies if sample.squares is None else sample.squares
