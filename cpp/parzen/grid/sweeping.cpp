@@ -66,7 +66,7 @@ class Sweeping final : public GridFiller {
       const bool is_even =
           run.slack + 8 * kEpsilon * h_ / run.step < 1e-3 && std::isnormal(1 / run.step);
       const double each = !is_even ? kInfinity : with_sweep(run, [&](const auto& sweep) {
-        cost_ += 0.1 * n + costs::kSweepNode * double(run.size()) + cost_of_filter(sweep);
+        cost_ += 0.1 * n + costs::kSweepNode * double(run.size()) + cost_of_stretches(sweep);
         return cost_each(sweep);
       });
       most = std::max(most, each);
@@ -113,12 +113,12 @@ class Sweeping final : public GridFiller {
     return cost_each<ExponentialSweep>(sweep) + 2 * costs::pair(job_.mixture);
   }
   template <class Sweep>
-  static double cost_of_filter(const Sweep&) {
+  static double cost_of_stretches(const Sweep&) {
     return 0;
   }
   template <size_t Power>
-  static double cost_of_filter(const PolynomialSweep<Power>& sweep) {
-    return double(sweep.taps()) * (double(sweep.run.size()) * costs::kTap + 3);
+  static double cost_of_stretches(const PolynomialSweep<Power>& sweep) {
+    return costs::kSweepStretchTerm * double(sweep.places() * sweep.kTerms);
   }
 
   template <class Sweep>

@@ -10,6 +10,7 @@
 
 #include "parzen/grid/job.hpp"
 #include "parzen/grid/kernel_values.hpp"
+#include "parzen/simd/unrolled.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -140,7 +141,6 @@ struct PolynomialSweep {
 
   // Node i takes the stretches from 2 (i + 1) to 2 (i + 1 + least).
   size_t places() const { return 2 * (run.size() + least) + 3; }
-  size_t taps() const { return (2 * least + 1) * kTerms; }
 
   bool place(const double* x, const double* weights, size_t count,
              Additions<1, kTerms>& found) const {
@@ -161,43 +161,77 @@ struct PolynomialSweep {
     return true;
   }
 
+  // Stretches come in blocks, and a node takes the end of one block and the start of the next. So
+  // running sums about each block's middle give every node, and nothing is subtracted.
   double sweep(const double* sums, double* values) const {
-    Buffer<double> filter(round_up(taps(), kLanes), 0.0);
-    for (size_t stretch = 0; stretch <= 2 * least; ++stretch) {
-      // The kernel at o - u, as a polynomial in u.
-      const double o = (double(least) - double(stretch)) / (2 * radius);
-      double* series = &filter[stretch * kTerms];
-      series[0] = 1;
-      for (size_t power = 0; power < Power; ++power) {
-        for (size_t k = kTerms; k-- > 0;) {
-          series[k] = (1 - o * o) * series[k] + (k > 0 ? 2 * o * series[k - 1] : 0) -
-                      (k > 1 ? series[k - 2] : 0);
-        }
-      }
-    }
-    constexpr size_t kTogether = 4;
-    for (size_t i = 0; i < run.size(); i += kTogether) {
-      Vec totals[kTogether];
-      const double* from[kTogether];
-      for (size_t n = 0; n < kTogether; ++n)
-        totals[n] = 0.0, from[n] = sums + 2 * std::min(i + n + 1, run.size()) * kTerms;
-      for (size_t k = 0; k < filter.size(); k += kLanes) {
-        for (size_t n = 0; n < kTogether; ++n)
-          totals[n] = xsimd::fma(load(&filter[k]), load(from[n] + k), totals[n]);
-      }
-      for (size_t n = 0; n < kTogether && i + n < run.size(); ++n)
-        values[i + n] = xsimd::reduce_add(totals[n]);
-      if (i % 1024 == 0) checkpoint();
-    }
+    const size_t period = least + 1, block = 2 * period;  // in nodes, and in stretches
+    // For a node whose first stretch is 2 k past a block's start, from k = -least.
+    Buffer<Terms> kernels(2 * period);
+    for (size_t k = 0; k < kernels.size(); ++k)
+      kernels[k] = kernel_at((double(k) - double(least)) / radius);
+    std::fill_n(values, run.size(), 0.0);
+    Buffer<Terms> moved(block);
     double weight = 0;
-    for (size_t stretch = 0; stretch < places(); ++stretch) weight += sums[stretch * kTerms];
+    for (size_t first = 0; first < places(); first += block) {
+      const size_t count = std::min(block, places() - first);
+      for (size_t s = 0; s < count; ++s) {
+        const double by = (double(std::int64_t(s)) - double(least)) / (2 * radius);
+        moved[s] = shifted(sums + (first + s) * kTerms, by);
+        weight += moved[s][0];
+      }
+      Terms running{};
+      const auto take = [&](size_t s) {
+        for (size_t k = 0; k < kTerms; ++k) running[k] += moved[s][k];
+      };
+      const auto give = [&](size_t k) {
+        if (const size_t node = first / 2 + k - period; node < run.size())
+          values[node] += std::inner_product(running.begin(), running.end(), &kernels[k][0], 0.0);
+      };
+      for (size_t s = 0; s < count; ++s) {
+        take(s);
+        if (s % 2 == 0) give(s / 2);
+      }
+      running = {};
+      for (size_t s = count; s-- > 2;) {
+        take(s);
+        if (s % 2 == 0) give(least + s / 2);
+      }
+      if (first / block % 1024 == 0) checkpoint();
+    }
     return weight * error_each();
   }
 
-  // Per unit weight. The kernel's slope is under 2, and the filter magnifies the sums' rounding.
+  // Per unit weight. The kernel's slope is under 2, and its series magnifies the sums' rounding.
   double error_each() const {
-    const double gain = std::pow(1 + 1.5 / radius, double(Power));
-    return 2 * run.slack / radius + (addends + 64) * kEpsilon * gain;
+    const double of_stretch = std::pow(1 + 1.5 / radius, double(Power));
+    const double of_block = std::pow(1 + std::pow(3 + 1 / radius, 2), double(Power));
+    return 2 * run.slack / radius +
+           kEpsilon * (addends * of_stretch + (2 * double(least) + 64) * of_block);
+  }
+
+ private:
+  using Terms = std::array<double, kTerms>;
+
+  // Sums of powers of u + by, from those of u.
+  static PARZEN_INLINE Terms shifted(const double* sums, double by) {
+    Terms terms;
+    std::copy_n(sums, kTerms, terms.begin());
+    unrolled<kTerms - 1>([&](auto round) {
+      for (size_t k = kTerms - 1; k > round; --k) terms[k] += by * terms[k - 1];
+    });
+    return terms;
+  }
+
+  // The kernel at o - u, as a polynomial in u.
+  static Terms kernel_at(double o) {
+    Terms series{1};
+    for (size_t power = 0; power < Power; ++power) {
+      for (size_t k = kTerms; k-- > 0;) {
+        series[k] = (1 - o * o) * series[k] + (k > 0 ? 2 * o * series[k - 1] : 0) -
+                    (k > 1 ? series[k - 2] : 0);
+      }
+    }
+    return series;
   }
 };
 
