@@ -68,9 +68,10 @@ std::optional<Untied> untie(const Sample& sample, const double* counts, const do
   cut_atoms(ties);
   // Before spikes are cut, since copies make many.
   const std::optional<double> copies = seeks_copies && !heaped ? copies_among_crowds(ties) : 0;
+  const bool may_hide_copies = !copies.has_value();  // too few ties are tall to tell
   if (copies > 0) join_bundles(ties, bundle_size(ties, *copies));
   cut_spikes(ties);
-  Untied list = with_step(std::move(ties), detail, heaped, !copies);
+  Untied list = with_step(std::move(ties), detail, heaped, may_hide_copies);
   list.thinning = thinning;
   return list;
 }

@@ -1,9 +1,9 @@
 // Ties make data-driven selectors collapse: to them, equal values are a spike in the density. Ties
 // come in four kinds, and each is undone in its own way.
-//   Heaps on a coarser lattice than the rest are cut down, or the rest is rounded to that lattice.
-//   An atom, such as the zeros of zero-inflated data, is cut down to its neighbours' count.
-//   Duplicates of continuous values become one weighted observation, and those of rounded values
-//   fewer. Rounding is measured, as a step that the selector then respects.
+// - Heaps on a coarser lattice than the rest are cut down, or the rest is rounded to that lattice.
+// - An atom, such as the zeros of zero-inflated data, is cut down to its neighbours' count.
+// - Duplicates of continuous values become one weighted observation; of rounded values, fewer.
+// - Rounding is measured, as a step that the selector then respects.
 #pragma once
 
 #include <optional>

@@ -17,7 +17,6 @@ constexpr size_t kStretch = 768;
 struct Multiples {
   double n = 0, distinct = 0, squares = 0, most = 0;
 
-  Multiples() = default;
   explicit Multiples(const Ties& ties) : distinct(double(ties.size())) {
     for (const Tie& tie : ties)
       n += tie.count, squares += tie.count * tie.count, most = std::max(most, tie.count);
