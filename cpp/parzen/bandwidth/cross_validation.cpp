@@ -1,5 +1,6 @@
 #include "parzen/bandwidth/cross_validation.hpp"
 
+#include "parzen/bandwidth/pair_distances.hpp"
 #include "parzen/bandwidth/pair_sums.hpp"
 #include "parzen/bandwidth/plug_in.hpp"
 #include "parzen/bandwidth/search.hpp"
@@ -75,11 +76,16 @@ std::optional<double> least_squares_factor(const Observations& data, const Matri
         [&](double h) { return others(root2 * h) + own / (root2 * h) - 2 * others(h) / (1 - own); },
         search);
   }
+  const PairDistances distances(data, reference);
+  const auto log_peak = [&](double factor) { return -d * std::log(kSqrt2Pi * factor); };
+  const auto log_others = [&](double factor) {
+    return factor >= distances.least_width() ? distances.log_sum(factor) + log_peak(factor)
+                                             : log_pair_sum(data, reference, factor);
+  };
   const auto criterion = [&](double factor) {
-    const double log_peak = -d * std::log(kSqrt2Pi * root2 * factor);
     const double square =
-        log_add(log_pair_sum(data, reference, root2 * factor), std::log(own) + log_peak);
-    const double fit = std::log(2 / (1 - own)) + log_pair_sum(data, reference, factor);
+        log_add(log_others(root2 * factor), std::log(own) + log_peak(root2 * factor));
+    const double fit = std::log(2 / (1 - own)) + log_others(factor);
     // The d-th root orders the values alike, and cannot overflow.
     const double size = std::max(square, fit) + std::log(-std::expm1(-std::abs(square - fit)));
     return std::copysign(std::exp(size / d), square - fit);

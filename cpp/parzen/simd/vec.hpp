@@ -170,13 +170,15 @@ template <size_t Offset>
 struct Interleave {
   static constexpr std::uint64_t get(size_t i, size_t n) { return Offset + i / 2 + i % 2 * n; }
 };
+}  // namespace detail
+
 // Lanes of a and b in turn: from their first halves, and from their second.
 PARZEN_INLINE std::pair<Vec, Vec> interleaved(Vec a, Vec b) {
+  using detail::Interleave;
   return {
       xsimd::shuffle(a, b, xsimd::make_batch_constant<std::uint64_t, Interleave<0>>()),
       xsimd::shuffle(a, b, xsimd::make_batch_constant<std::uint64_t, Interleave<kLanes / 2>>())};
 }
-}  // namespace detail
 
 // Transposes a square of kLanes vectors in place.
 PARZEN_INLINE void transpose(Vec* rows) {
@@ -187,7 +189,7 @@ PARZEN_INLINE void transpose(Vec* rows) {
       Vec mixed[kLanes];
       for (size_t i = 0; i < kLanes / 2; ++i)
         std::tie(mixed[2 * i], mixed[2 * i + 1]) =
-            detail::interleaved(rows[i], rows[i + kLanes / 2]);
+            interleaved(rows[i], rows[i + kLanes / 2]);
       for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
     }
   }
@@ -199,7 +201,7 @@ PARZEN_INLINE Vec sums_across(Vec* vectors) {
   for (size_t half = kLanes / 2; half > 0; half /= 2) {
     for (size_t i = 0; i < half; ++i) {
       std::pair halves{vectors[i], vectors[i + half]};
-      if constexpr (kLanes == 8) halves = detail::interleaved(halves.first, halves.second);
+      if constexpr (kLanes == 8) halves = interleaved(halves.first, halves.second);
       vectors[i] = halves.first + halves.second;
     }
   }
