@@ -47,7 +47,8 @@ def _check_amounts(values: Floats, name: str, kept: NDArray[np.bool_] | None) ->
 def _at_most_one(values: Floats) -> tuple[Floats, int]:
     """A copy divided by a power of two, which rounds nothing, and that power's exponent."""
     exponent = math.frexp(values.max())[1]
-    return np.ldexp(values, -exponent), exponent
+    # A product is several times quicker, but its factor may be out of range.
+    return values * 2.0**-exponent if exponent > -1024 else np.ldexp(values, -exponent), exponent
 
 
 def _total(values: Floats) -> Floats:

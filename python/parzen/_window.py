@@ -1,5 +1,6 @@
 """The default window and size of a grid: the bulk of the mass, with the kernel resolved."""
 
+import functools
 import math
 
 import numpy as np
@@ -14,14 +15,18 @@ _PROBES = 8192
 _TAIL = 0.005
 
 
+@functools.cache
+def _probed_shares() -> Floats:
+    return (np.arange(_PROBES) + np.random.default_rng(0).random(_PROBES)) / _PROBES
+
+
 def _probes(density: Density) -> Floats:
     """Points that stand for equal shares of the weight."""
-    points, mass = density.sample.points, density.sample.mass
+    points, mass, shares = density.sample.points, density.sample.mass, _probed_shares()
     if mass is None and len(points) <= _PROBES:
         return points
-    shares = (np.arange(_PROBES) + np.random.default_rng(0).random(_PROBES)) / _PROBES
     rows = (shares * len(points)).astype(np.intp) if mass is None else rows_at(mass, shares)
-    return points[rows]
+    return np.stack([column[rows] for column in points.T]).T
 
 
 def _has_long_tails(density: Density, axis: int, span: float) -> bool:
@@ -70,7 +75,7 @@ def default_limits(density: Density) -> list[tuple[float, float]]:
             probes = _probes(density) if probes is None else probes
             low, high = _bulk(probes[:, j], low, high, pad, max(longest, 2 * pad))
             inside = (probes[:, j] >= low) & (probes[:, j] <= high)
-            probes = probes[inside] if inside.any() else probes
+            probes = probes.compress(inside, axis=0) if inside.any() else probes
         low, high = low - pad, high + pad
         if axis.boundary == "transform":
             low, high = _transformed_limits(density, j, low, high)

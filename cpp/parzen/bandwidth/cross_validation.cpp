@@ -68,7 +68,9 @@ std::optional<double> least_squares_factor(const Observations& data, const Matri
     search.longest_stride = 6;  // a try is cheap, unless it is far finer than needed
     const double unit = reference(0, 0), cells = data.sample.size() < 512 ? 4 : 2;
     double finest = std::max(0.199, search.floor);
-    if (refine && !search.floor) finest = PairSums::finest_detail(data.sample, unit, finest, cells);
+    const double margin = data.sample.size() > 1 << 18 ? 3 : 1;  // cheaper than another pass
+    if (refine && !search.floor)
+      finest = PairSums::finest_detail(data.sample, unit, finest, cells, margin);
     PairSums sums(data.sample, unit, finest, cells);
     const double spread = data.spread * 4 * search.floor * search.floor;
     const auto others = [&](double h) { return sums(0, h) / h - own / std::sqrt(h * h + spread); };

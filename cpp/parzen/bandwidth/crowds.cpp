@@ -15,7 +15,7 @@ constexpr double kLongestGap = 0x1p54;
 Crowds::Crowds(const Sample& sample, double step) : per_cell_(1 / step), least_(sample.low[0]) {
   const size_t n = sample.size();
   const Interval range{sample.low[0], sample.high[0]};
-  if ((range.high - range.low) * per_cell_ < 2048 + double(n) / 4) {
+  if ((range.high - range.low) * per_cell_ < 2048 + std::min(double(n) / 4, 1e5)) {
     add(range, step);
     return;
   }

@@ -48,8 +48,8 @@ PairSums::PairSums(const Sample& sample, double unit, double finest, double leas
   levels_.emplace_back().line = scan();
 }
 
-double PairSums::finest_detail(const Sample& sample, double unit, double usual,
-                               double least_cells) {
+double PairSums::finest_detail(const Sample& sample, double unit, double usual, double least_cells,
+                               double end_margin) {
   const size_t n = sample.size();
   if (n < 2048) return usual;
   const Probes probes = probes_for_peaks(sample, 0);
@@ -58,7 +58,8 @@ double PairSums::finest_detail(const Sample& sample, double unit, double usual,
   const double from_end =
       std::min(probes.values[probes.values.size() / 16] - sample.low[0],
                sample.high[0] - probes.values.rbegin()[std::ptrdiff_t(probes.values.size() / 16)]);
-  const double growth = from_end < 2 * peak ? std::max(std::pow(double(n) / 2e4, 0.17), 1.0) : 1;
+  const double growth =
+      from_end < 2 * peak ? end_margin * std::max(std::pow(double(n) / 2e4, 0.17), 1.0) : 1;
   const double detail = peak * std::pow(double(n), -0.2) / growth / unit;
   if (!(detail > 0 && detail < usual / 3)) return usual;
   // By whole halvings, so that the guess cannot change the lattices. Too coarse a guess costs a

@@ -18,7 +18,9 @@ class PairSums {
   // order 0; at 2, by 1e-6 at order 0. Time grows about as its square.
   PairSums(const Sample& sample, double unit, double finest, double least_cells = 4);
   // A guess at `finest` for a selector that follows sharp peaks: `usual`, or less if there are any.
-  static double finest_detail(const Sample& sample, double unit, double usual, double least_cells);
+  // For a peak at an end of the data it is `end_margin` times finer still.
+  static double finest_detail(const Sample& sample, double unit, double usual, double least_cells,
+                              double end_margin = 1);
 
   // sum_ij w_i w_j He_order(u) exp(-u^2 / 2) / (sum_i w_i)^2, for u = (x_i - x_j) / width, i = j
   // included. `order` is even and at most 14. An absurd width gives NaN. A `slack` of up to 2

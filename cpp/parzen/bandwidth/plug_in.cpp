@@ -14,11 +14,16 @@ double least_cells(const Observations& data) {
   return std::min(data.size, double(data.sample.size())) < 4096 ? 4 : 3.15;
 }
 
-std::optional<double> sheather_jones_at(const Observations& data, double scale,
-                                        bool direct_plug_in) {
+std::optional<double> sheather_jones_at(const Observations& data, double scale, bool direct_plug_in,
+                                        bool is_condensed) {
   const double n = data.size, step = data.steps[0] / scale;
   const double a = 1.24 * std::pow(n, -1.0 / 7), b = 1.23 * std::pow(n, -1.0 / 9);
-  PairSums sums(data.sample, scale, a / 10, least_cells(data));
+  // The pilot is several times as wide as the detail. Looking for that pays only for many rows.
+  const double finest =
+      is_condensed || direct_plug_in || data.sample.size() < 1 << 15
+          ? a / 10
+          : 8 * PairSums::finest_detail(data.sample, scale, a / 80, least_cells(data));
+  PairSums sums(data.sample, scale, finest, least_cells(data));
   const auto roughness = [&](size_t order, double width) {
     return sums.roughness(order, std::max(width, least_pilot(order, step))) * n / (n - 1);
   };
@@ -82,8 +87,8 @@ std::optional<double> diffusion_root(const Observations& data, double least_star
 
 std::optional<double> sheather_jones(const Observations& data, bool direct_plug_in) {
   const double scale = robust_scale(data, 0, 1.349);
-  const auto solve = [&](const Observations& rows, double) {
-    return sheather_jones_at(rows, scale, direct_plug_in);
+  const auto solve = [&](const Observations& rows, double cell) {
+    return sheather_jones_at(rows, scale, direct_plug_in, cell > 0);
   };
   const std::optional<double> h = solve_condensed(data, solve);
   return h ? h : solve(data, 0);

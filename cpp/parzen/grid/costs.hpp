@@ -14,6 +14,8 @@ inline double binning(size_t dim, size_t order) {
                               : 0.8) +
          0.055 * double(dim * order * order) * kNarrowness / 2;
 }
+// And more in 1-D, where nothing else hides the wait for a lattice that has outgrown the cache.
+inline double line_miss(double cells) { return cells > 1 << 19 ? 4 : cells > 1 << 16 ? 1 : 0; }
 // Clearing one cell of a lattice; and more, once the lattice outgrows the cache.
 inline double lattice_cell(double cells) { return cells > 1 << 19 ? 0.8 : 0.15; }
 // One real transform, per cell. A single line fills no vectors.

@@ -214,7 +214,7 @@ class GaussianConvolution final : public GridFiller {
     const double n = double(job_.mixture.sample.size());
     double cost =
         costs::kConvolution + n * (costs::binning(job_.dim(), spline.order) + (level.spacing > 0));
-    cost += cells * costs::lattice_cell(cells);
+    cost += cells * costs::lattice_cell(cells) + (job_.dim() == 1) * n * costs::line_miss(cells);
     if (by_fft_) cost += cells * 2.5 * costs::transform_cell(job_.dim(), cells);
     double lines = 1, plane = cells;
     for (size_t j = 0; j < job_.dim(); ++j) {
