@@ -121,6 +121,20 @@ def test_1d_regions_hold_their_mass(seed):
         )
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+@pytest.mark.parametrize("light", [1, 1e-6])
+@pytest.mark.parametrize("left_out", [0.1, 1e-4, 1e-9, 1e-13])
+def test_a_deep_gap_parts_a_region(kernel, light, left_out):
+    kde = KDE([0, 17 if kernel == "gaussian" else 70], 1, kernel=kernel, weights=[1, light])
+    region, t = kde.hdr(1 - left_out), np.linspace(-40, 110, 3001)
+    low, high = region.intervals.T
+    assert len(low) == 1 + (light > left_out)
+    np.testing.assert_allclose(kde.pdf(region.intervals), region.level, rtol=1e-8)
+    np.testing.assert_array_equal(
+        region.contains(t), ((t >= low[:, None]) & (t <= high[:, None])).any(0)
+    )
+
+
 @pytest.mark.parametrize(
     ("d", "options"),
     [

@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "parzen/support/crossings.hpp"
 #include "parzen/support/parallel.hpp"
 
 namespace parzen::bindings {
@@ -7,6 +8,17 @@ namespace {
 void poll_signals() {
   const py::gil_scoped_acquire acquire;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+Packed find_crossings(const py::function& function, const py::array& ends,
+                      const py::array& values) {
+  const auto evaluate = [&](const auto& points, const auto& rows, double* out) {
+    const Packed found = function(Packed({points.size(), size_t{1}}, points.data()),
+                                  py::array_t<RowIndex>(rows.size(), rows.data()));
+    std::copy_n(found.data(), rows.size(), out);
+  };
+  const std::vector<double> found = crossings(evaluate, table_of(ends), table_of(values));
+  return Packed(found.size(), found.data());
 }
 
 }  // namespace
@@ -34,6 +46,7 @@ void bind_support(py::module_& module) {
         [&] { return cholesky(matrix, is_extended ? Precision::kExtended : Precision::kDouble); });
     return root ? std::optional(array_of(*root)) : std::nullopt;
   });
+  module.def("crossings", find_crossings);
   // Quicker than NumPy's for small calls.
   module.def("diagonal", [](double entry, size_t dim) { return array_of(Matrix(dim, entry)); });
   module.def("times_transpose", [](const py::array& root) {

@@ -1,9 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import Floats
+from ._types import Floats, Indices
 
 instruction_set: str
 available_instruction_sets: tuple[str, ...]
@@ -106,6 +106,9 @@ def grid(
     method: int,
     /,
 ) -> Floats | None: ...
+def crossings(
+    function: Callable[[Floats, Indices], Floats], ends: Floats, values: Floats, /
+) -> Floats: ...
 def linspace(low: float, high: float, size: int, /) -> Floats: ...
 def deviations(sample: Sample, /) -> list[float]: ...
 def check_bandwidth(h: float, /) -> None: ...

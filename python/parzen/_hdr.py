@@ -1,12 +1,15 @@
 """Highest-density regions."""
 
+import functools
+import itertools
 import math
+import sys
 
 import numpy as np
 from numpy.typing import NDArray
 lazy from scipy.optimize import brentq
 
-from . import _landscape
+from . import _core, _landscape
 from ._density import Density
 from ._levels import log_level_of
 from ._types import Data, Floats
@@ -65,22 +68,20 @@ class _LevelSets:
         self.density = density
         nodes = _landscape.mesh(density)
         if density.kernel.name != "box":
-            nodes = np.concatenate([nodes, *_landscape.turning_points(density, nodes)])
+            nodes = np.r_[nodes, _landscape.turning_points(density, nodes, with_minima=True)]
         self.nodes = np.unique(np.r_[nodes, density.ppf(np.array([1e-300, 1 - 1e-16]))])
         self.logs = density.logpdf(self.nodes[:, None])
 
     def intervals(self, log_level: float) -> Floats:
-        def is_inside(logs: Floats) -> NDArray[np.bool_]:
-            return (logs >= log_level - _SLACK) & (logs > -math.inf)
-
-        inside = np.r_[False, is_inside(self.logs), False]
-        edges = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
-        inner = np.c_[edges[:, 0], edges[:, 1] - 1].ravel()
-        outer = np.clip(np.c_[edges[:, 0] - 1, edges[:, 1]], 0, len(self.nodes) - 1).ravel()
-        return _landscape.bisect(
-            lambda x: is_inside(self.density.logpdf(x[:, None])),
-            self.nodes[outer],
-            self.nodes[inner],
+        least = max(log_level - _SLACK, -sys.float_info.max)
+        inside = np.concatenate([[False], self.logs >= least, [False]])
+        edges = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2, 1)
+        # At each start and stop, the node outside and then the one inside.
+        ends = (edges - [[1, 0], [0, 1]]).reshape(-1, 2)
+        return _core.crossings(
+            lambda x, _: self.density.logpdf(x) - least,
+            self.nodes.take(ends, mode="clip"),
+            self.logs.take(ends, mode="clip") - least,
         ).reshape(-1, 2)
 
     def mass(self, log_level: float) -> float:
@@ -90,12 +91,13 @@ class _LevelSets:
     def log_level(self, mass: float) -> float:
         """The highest level whose set has `mass`, by Brent's method."""
         top = float(self.logs.max())
-        if self.mass(top) >= mass:
+        surplus = functools.cache(lambda level: self.mass(level) - mass)
+        if surplus(top) >= 0:
             return top
-        for depth in 2.0 ** np.arange(11):
-            if self.mass(top - depth) >= mass:
-                found = brentq(lambda level: self.mass(level) - mass, top - depth, top, xtol=1e-11)
-                return float(found) - 2e-11  # a plateau makes the mass jump: stay below it
+        for high, low in itertools.pairwise(top - np.r_[0, 2.0 ** np.arange(11)]):
+            if surplus(low) >= 0:
+                # A plateau makes the mass jump: stay below it.
+                return float(brentq(surplus, low, high, xtol=1e-11)) - 2e-11
         return -math.inf
 
 

@@ -1,11 +1,10 @@
 """The rises and falls of a 1-D estimate: where it turns, and where it crosses a level."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from . import _core
 from ._density import Density
 from ._types import Floats
 
@@ -46,18 +45,18 @@ def mesh(density: Density) -> Floats:
     """
     axis, y, name = density.bounds[0], density.sample.points[:, 0], density.kernel.name
     h = float(density.root[0, 0])
-    widths = np.full(len(y), h) if density.factors is None else h * density.factors
+    widths = np.array([h]) if density.factors is None else h * density.factors
     octaves = np.ceil(np.log2(widths / widths.min()))
     parts = []
     for octave in np.unique(octaves):
-        width = widths.min() * 2**octave
+        width, own = widths.min() * 2**octave, y if len(widths) == 1 else y[octaves == octave]
         reach = 1.25 * width
         if axis.boundary == "transform":  # its slope moves a Gaussian's peak by up to h^2 y
             reach = width * min(density.core.reach(1e-300), 3 + width * (2 + abs(y).max()))
         elif axis.boundary:
             width = min(width, axis.high - axis.low)
             reach = 1.25 * width
-        parts.append(_mesh_near(np.sort(y[octaves == octave]), width, reach))
+        parts.append(_mesh_near(np.sort(own), width, reach))
     if name != "gaussian":
         corners = [y] if name == "exponential" else [y - widths, y, y + widths]
         nudge = np.maximum(widths * 1e-9, 4 * np.spacing(abs(y) + widths))
@@ -71,44 +70,41 @@ def mesh(density: Density) -> Floats:
     return np.unique(np.r_[inside, ends])
 
 
-def bisect(is_past: Callable[[Floats], NDArray[np.bool_]], before: Floats, past: Floats) -> Floats:
-    """Where a test first turns true on the way from `before` to `past`."""
-    for _ in range(52):
-        middle = before / 2 + past / 2
-        if ((middle == before) | (middle == past)).all():
-            break
-        passed = is_past(middle)
-        before, past = np.where(passed, before, middle), np.where(passed, middle, past)
-    return past
-
-
-def turning_points(density: Density, nodes: Floats) -> tuple[Floats, Floats]:
-    """The local maxima and minima, each in order. A bound counts if the density falls from it."""
+def turning_points(density: Density, nodes: Floats, with_minima: bool) -> Floats:
+    """The local maxima, and perhaps minima, in order. A bound counts if the density falls from it."""
     axis = density.bounds[0]
     unit = float(density.root[0, 0])
     if not 1e-100 < unit < 1e100 and not density.transformed:  # the gradient would overflow
-        maxima, minima = turning_points(density.rescaled(np.array([1 / unit])), nodes / unit)
-        return maxima * unit, minima * unit
+        rescaled = density.rescaled(np.array([1 / unit]))
+        return turning_points(rescaled, nodes / unit, with_minima) * unit
 
-    def slope(x: Floats) -> Floats:
-        return density.gradient(x[:, None])[:, 0]
+    def survey(x: Floats) -> tuple[Floats, Floats]:
+        """The density, and its logarithm's slope, which does not fade in a gap."""
+        heights = density.pdf(x)
+        with np.errstate(all="ignore"):
+            slopes = density.gradient(x)[:, 0] / heights
+        return heights, np.where(np.isnan(slopes), 0, slopes)
 
-    heights, slopes = density.pdf(nodes[:, None]), slope(nodes)
+    heights, slopes = survey(nodes[:, None])
     # Slopes within rounding of 0 are level ground, not turns.
     stretch = density.bounds.to_working(nodes[:, None], log_slope=False)[1].get(0, 1.0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        clear = abs(slopes) > heights * stretch * (1e-12 / density.core.extent(0))
-    x, rising = nodes[clear], slopes[clear] > 0
+    with np.errstate(over="ignore"):
+        clear = abs(slopes) > stretch * (1e-12 / density.core.extent(0))
+    x, slopes = nodes[clear], slopes[clear]
+    rising = slopes > 0
     period = axis.high - axis.low if axis.boundary == "periodic" else None
     # Only rounding at a corner can make a circle slope one way.
     if not x.size or (period and rising.all() == rising.any()):
-        return nodes[[np.argmax(heights)]], x[:0]
+        return nodes[[np.argmax(heights)]]
     if period:
-        x, rising = np.r_[x, x[0] + period], np.r_[rising, rising[0]]
-    turns = np.flatnonzero(rising[:-1] != rising[1:])
-    sense = np.where(rising[turns], 1.0, -1.0)
-    found = axis.fold(bisect(lambda at: slope(at) * sense <= 0, x[turns], x[turns + 1]))
-    maxima, minima = found[sense > 0], found[sense < 0]
+        x, slopes = np.r_[x, x[0] + period], np.r_[slopes, slopes[0]]
+        rising = slopes > 0
+    turns = np.flatnonzero((rising[:-1] != rising[1:]) & (rising[:-1] | with_minima))
+    sense, ends = np.where(rising[turns], -1.0, 1.0), turns[:, None] + [0, 1]
+    found = _core.crossings(
+        lambda at, k: survey(at)[1] * sense[k], x[ends], slopes[ends] * sense[:, None]
+    )
+    found = axis.fold(found)
     if not period:
-        maxima = np.r_[nodes[:1][~rising[:1]], maxima, nodes[-1:][rising[-1:]]]
-    return np.sort(maxima), np.sort(minima)
+        found = np.r_[nodes[:1][~rising[:1]], found, nodes[-1:][rising[-1:]]]
+    return np.sort(found)

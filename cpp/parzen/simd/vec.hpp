@@ -188,8 +188,7 @@ PARZEN_INLINE void transpose(Vec* rows) {
     for (size_t round = 1; round < kLanes; round *= 2) {
       Vec mixed[kLanes];
       for (size_t i = 0; i < kLanes / 2; ++i)
-        std::tie(mixed[2 * i], mixed[2 * i + 1]) =
-            interleaved(rows[i], rows[i + kLanes / 2]);
+        std::tie(mixed[2 * i], mixed[2 * i + 1]) = interleaved(rows[i], rows[i + kLanes / 2]);
       for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
     }
   }
