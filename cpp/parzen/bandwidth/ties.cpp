@@ -22,14 +22,17 @@ Untied with_step(Ties ties, Detail detail, bool heaped, bool may_hide_copies) {
   if (tied < kHarmlessTies) return listed(ties);
   double gap = typical_gap(ties, 2);
   // Most of the sample is far finer than these ties, which are then small atoms and not its step.
-  while (is_wider(gap, kCoarsestStep * typical_gap(ties, 0))) {
+  while (are_mostly_nearer(ties, gap / kCoarsestStep)) {
     if (!is_sensitive(detail, tied)) return listed(ties);
     cut_isolated(ties, gap / 2);
     if ((tied = ties_per_observation(ties)) < kHarmlessTies) return listed(ties);
     gap = typical_gap(ties, 2);
   }
-  const double duplicates = is_sensitive(detail, tied) ? duplicates_per_observation(ties, gap) : 0;
-  if (duplicates > tied / 2 && are_copies(ties)) return joined_as_copies(std::move(ties));
+  const bool may_be_copies = is_sensitive(detail, tied) && are_copies(ties);
+  // Favourites are nothing to a smooth selector.
+  const double duplicates =
+      may_be_copies || detail != Detail::kSmooth ? duplicates_per_observation(ties, gap) : 0;
+  if (may_be_copies && duplicates > tied / 2) return joined_as_copies(std::move(ties));
   const bool has_favourites = duplicates > std::max(kHarmlessTies / 2, tied / 20);
   if (has_favourites && detail == Detail::kOneAxis) {
     cut_favourites(ties);

@@ -74,7 +74,7 @@ double duplicates_per_observation(const Ties& ties, double gap) {
   const Untied list = listed(ties);
   const Sample sample = list.sample();
   if (6 * gap > rule_of_thumb({sample, nullptr, double(ties.size()), {0}})) return 0;
-  PairSums sums(sample, 1.5 * gap, 1);
+  PairSums sums(sample, 1.5 * gap, 1, 2);
   return (2 * sums(0, 1) - sums(0, 2)) * list.size - 1;
 }
 

@@ -5,6 +5,8 @@
 #include "parzen/bandwidth/pair_sums.hpp"
 #include "parzen/bandwidth/plug_in.hpp"
 #include "parzen/bandwidth/quartiles.hpp"
+#include "parzen/data/choose.hpp"
+#include "parzen/support/radix_sort.hpp"
 
 namespace parzen {
 namespace {
@@ -36,60 +38,78 @@ double gap_to_a_peer(const Ties& ties, size_t j) {
   return 0;
 }
 
-// Each tie's step in units, and its share of all pairs.
-using Steps = std::vector<std::pair<double, double>>;
+struct Step {
+  double length, pairs;  // the latter is its ties' share of all pairs
+  bool is_guess;         // from the spacing of many tall ties
+};
+using Steps = std::vector<Step>;
 
-// Those over `unit`, or none if they are harmless. Many tall ties' spacing is a guess at a step
-// too.
-Steps coarser_steps(const Ties& ties, double unit, double widest_guess) {
-  const double n = total(ties, &Tie::count);
-  Steps steps;
+// Keeps those over `unit`, or none if they are harmless to n observations.
+void keep_coarser(Steps& steps, double unit, double n) {
+  const auto is_fine = [&](const Step& step) { return !is_wider(step.length, 1.25 * unit); };
+  steps.erase(std::remove_if(steps.begin(), steps.end(), is_fine), steps.end());
   double pairs = 0;
-  const auto add = [&](double gap, double count) {
-    if (is_wider(gap, 1.25 * unit))
-      pairs += steps.emplace_back(gap / unit, count / n * (count - 1) / n).second;
-  };
-  std::vector<size_t> tall;
-  for (size_t j = 0; j < ties.size(); ++j) {
-    if (ties[j].count < 2) continue;
-    add(own_step(ties, j), ties[j].count);
-    if (is_tall(ties, j)) tall.push_back(j);
-  }
-  if (tall.size() < kLeastTall) tall.clear();
-  for (const size_t j : tall) add(std::min(gap_to_a_peer(ties, j), widest_guess), excess(ties, j));
+  for (const Step& step : steps) pairs += step.pairs;
   if (pairs * n < kHarmlessTies) steps.clear();
+}
+
+Steps steps_of(const Ties& ties, double n) {
+  const auto share = [per_pair = 1 / n / n](double count) {
+    return count * (count - 1) * per_pair;
+  };
+  Steps steps;
+  std::vector<size_t> tall;
+  for_each_where(
+      ties.size(), [&](size_t j) { return ties[j].count >= 2; },
+      [&](size_t j) {
+        steps.push_back({own_step(ties, j), share(ties[j].count), false});
+        if (is_tall(ties, j)) tall.push_back(j);
+      });
+  if (tall.size() < kLeastTall) return steps;
+  for (const size_t j : tall)
+    steps.push_back({gap_to_a_peer(ties, j), share(excess(ties, j)), true});
   return steps;
 }
 
 }  // namespace
 
 double typical_gap(const Ties& ties, double least_count) {
-  std::vector<double> gaps, weights;
-  const double most = total(ties, &Tie::count);
-  for (size_t j = 0; j < ties.size(); ++j) {
-    if (ties[j].count < least_count) continue;
-    gaps.push_back(nearest_gap(ties, j));
-    weights.push_back(ties[j].count / most);
-  }
-  return sample_quantiles(Sample(Table::packed(gaps.data(), gaps.size()), weights.data()), 0, 1e6,
-                          {0.5}, 0)[0];
+  Buffer<double> gaps(ties.size()), weights(ties.size());
+  const double per_observation = 1 / total(ties, &Tie::count);
+  size_t size = 0;
+  for (size_t j = 0; j < ties.size(); size += ties[j++].count >= least_count)
+    gaps[size] = nearest_gap(ties, j), weights[size] = ties[j].count * per_observation;
+  return sample_quantiles(Sample(Table::packed(gaps.data(), size), weights.data()), 0, 1e6, {0.5},
+                          0)[0];
+}
+
+bool are_mostly_nearer(const Ties& ties, double gap) {
+  double lead = 0;
+  for (size_t j = 0; j < ties.size(); ++j)
+    lead += ties[j].count * (2 * is_wider(gap, nearest_gap(ties, j)) - 1);
+  return lead > 0;
 }
 
 // A tie that a bandwidth h leaves as a spike adds to the squared error as sampling noise does: its
 // share of all pairs, over 2 sqrt(pi) h. So h, which is half the step, is at least the optimum for
 // that noise: 2 sqrt(pi) h^5 R(f'') >= the share of the pairs that are tied in coarser steps.
 double covering_step(const Ties& ties, double typical) {
-  if (coarser_steps(ties, typical, kInfinity).empty()) return typical;
+  const double n = total(ties, &Tie::count);
+  Steps coarse = steps_of(ties, n);
+  keep_coarser(coarse, typical, n);
+  if (coarse.empty()) return typical;
   const Untied list = listed(ties);
   const Sample sample = list.sample();
   // Far finer steps hardly ever matter, and a guess never takes h past the rule of thumb.
   const double usual = rule_of_thumb(list.observations(sample, nullptr));
   const double unit = std::max(typical, usual / 32);
-  Steps coarse = coarser_steps(ties, unit, 2 * usual);
+  for (Step& step : coarse)
+    step.length = std::min(step.length, step.is_guess ? 2 * usual : kInfinity);
+  keep_coarser(coarse, unit, n);
   if (coarse.empty()) return typical;
   double uncovered = 0;
-  for (const auto& [gap, pairs] : coarse) uncovered += pairs;
-  std::sort(coarse.begin(), coarse.end());
+  for (const Step& step : coarse) uncovered += step.pairs;
+  radix_sort(coarse.data(), coarse.size(), [](const Step& step) { return sort_key(step.length); });
   PairSums sums(sample, unit, 1);
   const auto is_wide_enough = [&](double step) {
     const double roughness = sums.roughness(4, least_pilot(4, step));
@@ -97,11 +117,11 @@ double covering_step(const Ties& ties, double typical) {
   };
   if (is_wide_enough(1)) return typical;
   double step = 1;
-  for (const auto& [gap, pairs] : coarse) {
-    for (; step < gap; step = std::min(1.1 * step, gap)) {
+  for (const Step& next : coarse) {
+    for (const double gap = next.length / unit; step < gap; step = std::min(1.1 * step, gap)) {
       if (is_wide_enough(step)) return step * unit;
     }
-    uncovered -= pairs;
+    uncovered -= next.pairs;
   }
   return step * unit;
 }

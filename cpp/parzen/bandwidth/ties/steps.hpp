@@ -7,6 +7,8 @@ namespace parzen {
 
 // The median distance to the next value, over the observations with at least so many copies.
 double typical_gap(const Ties& ties, double least_count);
+// Whether most observations have another value within this gap.
+bool are_mostly_nearer(const Ties& ties, double gap);
 // Where the step varies, as it does with significant digits, one from `typical` up that covers as
 // much of the coarser rounding as is worth the bias.
 double covering_step(const Ties& ties, double typical);

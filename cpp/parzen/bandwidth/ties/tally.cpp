@@ -31,13 +31,16 @@ template <class ValueAt, class RowAt>
 Ties runs_of(const RowTallies& rows, const ValueAt& value_at, const RowAt& row_at) {
   const size_t n = rows.sample.size();
   const bool are_plain = rows.are_plain();
+  Buffer<RowIndex> starts(n + 1);
   size_t runs = 1;
-  for (size_t k = 1; k < n; ++k) runs += value_at(k) != value_at(k - 1);
+  starts[0] = 0;
+  for (size_t k = 1; k < n; ++k) starts[runs] = RowIndex(k), runs += value_at(k) != value_at(k - 1);
+  starts[runs] = RowIndex(n);
   Ties ties;
   ties.reserve(runs);
-  for (size_t first = 0, end = 1; first < n; first = end++) {
-    while (end < n && value_at(end) == value_at(first)) ++end;
-    const double size = are_plain ? double(end - first) : 0;
+  for (size_t run = 0; run < runs; ++run) {
+    const RowIndex first = starts[run], end = starts[run + 1];
+    const double size = are_plain ? end - first : 0;
     Tie tie{value_at(first), size, size, size};
     for (size_t k = first; !are_plain && k < end; ++k) tie.add(rows[row_at(k)]);
     ties.push_back(tie);
@@ -136,11 +139,6 @@ double ties_per_observation(const Ties& ties) {
   return pairs / n;
 }
 
-double nearest_gap(const Ties& ties, size_t j) {
-  return std::min({j ? ties[j].value - ties[j - 1].value : kInfinity,
-                   j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kInfinity, kLargest});
-}
-
 // Roots of the counts keep an atom from deciding this.
 bool is_even(const Ties& ties, double dispersion) {
   double uneven = 0, all = 0;
@@ -160,7 +158,7 @@ Untied listed(const Ties& ties) {
   for (size_t j = 0; j < ties.size(); ++j) {
     const auto& [value, count, weight, square, kept] = ties[j];
     list.values[j] = value, list.weights[j] = weight / all.weight, list.kept[j] = kept;
-    list.counts[j] = weight * weight > square ? weight * weight / square : 1;
+    list.counts[j] = std::max(1.0, weight * weight / square);
   }
   return list;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "parzen/bandwidth/ties.hpp"
+#include "parzen/support/numbers.hpp"
 
 namespace parzen {
 
@@ -34,7 +35,6 @@ Untied listed(const Ties& ties);
 
 double total(const Ties& ties, double Tie::* field);
 double ties_per_observation(const Ties& ties);
-double nearest_gap(const Ties& ties, size_t j);
 // Whether few ties stand out. Cuts must leave this true: ratios of rounded numbers are tall and
 // short by turns, smooth only all together, and cutting some would leave holes.
 bool is_even(const Ties& ties, double dispersion = 1);
@@ -44,6 +44,12 @@ inline bool is_wider(double gap, double than) { return gap > than * (1 + 1e-5); 
 
 inline bool are_alike(double gap, double other, double tolerance) {
   return is_wider(tolerance * std::max(gap, other), std::abs(gap - other));
+}
+
+inline double nearest_gap(const Ties& ties, size_t j) {
+  const double left = j ? ties[j].value - ties[j - 1].value : kLargest;
+  const double right = j + 1 < ties.size() ? ties[j + 1].value - ties[j].value : kLargest;
+  return std::min(std::min(left, right), kLargest);
 }
 
 // Whether the gaps on both sides of an inner value are alike.
@@ -63,9 +69,15 @@ inline double prominence(const Ties& ties, size_t j) {
   return excess(ties, j) / std::sqrt(ties[j].count / 2 + level_beside(ties, j));
 }
 
+// Whether the prominence is over this, without its root.
+inline bool stands_out(const Ties& ties, size_t j, double errors) {
+  return excess(ties, j) * std::abs(excess(ties, j)) >
+         errors * errors * (ties[j].count / 2 + level_beside(ties, j));
+}
+
 // `dispersion` is the counts' variance over their mean.
 inline bool is_tall(const Ties& ties, size_t j, double dispersion = 1) {
-  return excess(ties, j) > ties[j].count / 4 && prominence(ties, j) > 3 * std::sqrt(dispersion);
+  return (excess(ties, j) > ties[j].count / 4) & stands_out(ties, j, 3 * std::sqrt(dispersion));
 }
 
 }  // namespace parzen
