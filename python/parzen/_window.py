@@ -48,9 +48,10 @@ def _bulk(
         inside = ordered[(ordered >= first - spare) & (ordered <= last + spare)]
         low, high = inside[0], inside[-1]
     if high - low > longest:
-        ends = np.searchsorted(ordered, ordered + longest, side="right")
-        start = np.argmax(ends - np.arange(len(ordered)))
-        low, high = ordered[start], ordered[ends[start] - 1]
+        starts = np.arange(0, len(ordered), len(ordered) // 1024 + 1)
+        ends = np.searchsorted(ordered, ordered[starts] + longest, side="right")
+        best = np.argmax(ends - starts)
+        low, high = ordered[starts[best]], ordered[ends[best] - 1]
     return float(low), float(high)
 
 

@@ -14,7 +14,7 @@ from .._types import Floats
 # Some of the core's `Detail`s; `detail_of` gives each 1-D selector's own.
 SMOOTH, _FINE, _ATOMS_ONLY, _ONE_AXIS = 0, 1, 3, 4
 # So many rows are quicker to count than to sort, if they have so few distinct values.
-_LEAST_COUNTED, _MOST_COUNTED = 1 << 15, 1 << 17
+_LEAST_COUNTED, _MOST_COUNTED = 1 << 13, 1 << 17
 # Rows that cutting atoms and heaps must leave, as a share of all.
 _LEAST_KEPT = 0.05
 # A value of which less than this share was kept.
