@@ -19,6 +19,10 @@ KDEPY_KERNELS = {
     "epanechnikov": ("epa", 5**0.5),
     "box": ("box", 3**0.5),
     "triweight": ("triweight", 3),
+    "triangle": ("tri", 6**0.5),
+    "biweight": ("biweight", 7**0.5),
+    "tricube": ("tricube", (243 / 35) ** 0.5),
+    "cosine": ("cosine", (1 - 8 / np.pi**2) ** -0.5),
     "exponential": ("exponential", 0.5**0.5),
 }
 SKLEARN_KERNELS = {name: name for name in ("gaussian", "exponential", "epanechnikov", "cosine")}

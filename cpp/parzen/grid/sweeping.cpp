@@ -1,7 +1,7 @@
 #include "parzen/grid/costs.hpp"
 #include "parzen/grid/method.hpp"
 #include "parzen/grid/scatter.hpp"
-#include "parzen/grid/sweeps.hpp"
+#include "parzen/grid/window_sweep.hpp"
 
 namespace parzen {
 namespace {
@@ -96,9 +96,9 @@ class Sweeping final : public GridFiller {
         return action(NearestSweep<K>{run, h_, job_.reach});
       } else if constexpr (std::is_same_v<K, profiles::Exponential>) {
         return action(ExponentialSweep{run, h_});
-      } else if constexpr (K::kEven && K::kDegree > 0) {
-        if (h_ > 1e6 * run.step) return kInfinity;
-        const PolynomialSweep<K::kDegree / 2> sweep{run, h_, double(sample.size())};
+      } else if constexpr (K::kCompact) {
+        if (h_ < 0.5 * run.step || h_ > 1e6 * run.step) return kInfinity;
+        const WindowSweep<K> sweep{run, h_, sample.total_weight, double(sample.size())};
         return sweep.error_each() < 4e-3 * job_.accuracy ? action(sweep) : kInfinity;
       }
       return kInfinity;
@@ -116,9 +116,9 @@ class Sweeping final : public GridFiller {
   static double cost_of_stretches(const Sweep&) {
     return 0;
   }
-  template <size_t Power>
-  static double cost_of_stretches(const PolynomialSweep<Power>& sweep) {
-    return costs::kSweepStretchTerm * double(sweep.places() * sweep.kTerms);
+  template <class K>
+  static double cost_of_stretches(const WindowSweep<K>& sweep) {
+    return costs::kSweepStretchTerm * double(sweep.places() * sweep.kTerms) * (K::kEven ? 1 : 2);
   }
 
   template <class Sweep>
@@ -143,7 +143,7 @@ class Sweeping final : public GridFiller {
     // try again. The threads must allow for the whole cost.
     const bool has_exponentials = std::is_same_v<Sweep, NearestSweep<profiles::Gaussian>>;
     const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture) +
-                        (Sweep::kTerms > 2) * costs::kSweepPowers;
+                        (Sweep::kTerms > 1) * costs::kSweepPowers;
     constexpr size_t kTerms = Sweep::kTerms, kRoom = room_for(kTerms);
     Buffer<double> sums = scatter(sample.size(), 1, method.places() * kRoom, 1, each, add);
     for (size_t place = 1; kRoom > kTerms && place < method.places(); ++place) {

@@ -10,7 +10,6 @@
 
 #include "parzen/grid/job.hpp"
 #include "parzen/grid/kernel_values.hpp"
-#include "parzen/simd/unrolled.hpp"
 #include "parzen/support/buffer.hpp"
 #include "parzen/support/parallel.hpp"
 
@@ -127,111 +126,6 @@ struct ExponentialSweep {
       peak = std::max(peak, values[i] += sum = sum * decay + sums[2 * i + 3]);
     return peak *
            (std::expm1(2 * run.slack * run.step / h) + 4 * kEpsilon * (double(run.size()) + 1e3));
-  }
-};
-
-// For (1 - u^2)^Power. Points that reach the same nodes lie in one stretch, of which there are two
-// to a step, and their powers' sums give those nodes' values exactly.
-template <size_t Power>
-struct PolynomialSweep {
-  static constexpr size_t kPlaces = 1, kTerms = 2 * Power + 1;
-  const EvenRun& run;
-  double h, addends, radius = h / run.step;
-  size_t least = size_t(2 * radius);  // a point reaches this many nodes, or one more
-
-  // Node i takes the stretches from 2 (i + 1) to 2 (i + 1 + least).
-  size_t places() const { return 2 * (run.size() + least) + 3; }
-
-  bool place(const double* x, const double* weights, size_t count,
-             Additions<1, kTerms>& found) const {
-    const Vec start(run.start()), scale(1 / run.step), r(radius), per_radius(1 / radius);
-    const Vec spare(2 * radius - double(least)), half(double(least) / 2);
-    const Vec last(double(places() - 1)), first(2 * double(least) + 1);
-    for (size_t i = 0; i < count; i += kLanes) {
-      const Vec t = (load(x + i) - start) * scale, node = xsimd::ceil(t - r);
-      const Vec more = where(node - (t - r) <= spare, Vec(1.0));
-      const Vec place = xsimd::fma(node, Vec(2.0), first + more);
-      found.set_place(0, i, xsimd::min(xsimd::max(place, Vec(0.0)), last));
-      // From the middle of the nodes reached.
-      const Vec offset = (t - node - half + (1.0 - more) * 0.5) * per_radius;
-      const Vec u = xsimd::min(xsimd::max(offset, Vec(-1.0)), Vec(1.0));
-      Vec term = load(weights + i);
-      for (size_t k = 0; k < kTerms; ++k, term *= u) store(found.terms[k] + i, term);
-    }
-    return true;
-  }
-
-  // Stretches come in blocks, and a node takes the end of one block and the start of the next. So
-  // running sums about each block's middle give every node, and nothing is subtracted.
-  double sweep(const double* sums, double* values) const {
-    const size_t period = least + 1, block = 2 * period;  // in nodes, and in stretches
-    // For a node whose first stretch is 2 k past a block's start, from k = -least.
-    Buffer<Terms> kernels(2 * period);
-    for (size_t k = 0; k < kernels.size(); ++k)
-      kernels[k] = kernel_at((double(k) - double(least)) / radius);
-    std::fill_n(values, run.size(), 0.0);
-    Buffer<Terms> moved(block);
-    double weight = 0;
-    for (size_t first = 0; first < places(); first += block) {
-      const size_t count = std::min(block, places() - first);
-      for (size_t s = 0; s < count; ++s) {
-        const double by = (double(std::int64_t(s)) - double(least)) / (2 * radius);
-        moved[s] = shifted(sums + (first + s) * kTerms, by);
-        weight += moved[s][0];
-      }
-      Terms running{};
-      const auto take = [&](size_t s) {
-        for (size_t k = 0; k < kTerms; ++k) running[k] += moved[s][k];
-      };
-      const auto give = [&](size_t k) {
-        if (const size_t node = first / 2 + k - period; node < run.size())
-          values[node] += std::inner_product(running.begin(), running.end(), &kernels[k][0], 0.0);
-      };
-      for (size_t s = 0; s < count; ++s) {
-        take(s);
-        if (s % 2 == 0) give(s / 2);
-      }
-      running = {};
-      for (size_t s = count; s-- > 2;) {
-        take(s);
-        if (s % 2 == 0) give(least + s / 2);
-      }
-      if (first / block % 1024 == 0) checkpoint();
-    }
-    return weight * error_each();
-  }
-
-  // Per unit weight. The kernel's slope is under 2, and its series magnifies the sums' rounding.
-  double error_each() const {
-    const double of_stretch = std::pow(1 + 1.5 / radius, double(Power));
-    const double of_block = std::pow(1 + std::pow(3 + 1 / radius, 2), double(Power));
-    return 2 * run.slack / radius +
-           kEpsilon * (addends * of_stretch + (2 * double(least) + 64) * of_block);
-  }
-
- private:
-  using Terms = std::array<double, kTerms>;
-
-  // Sums of powers of u + by, from those of u.
-  static PARZEN_INLINE Terms shifted(const double* sums, double by) {
-    Terms terms;
-    std::copy_n(sums, kTerms, terms.begin());
-    unrolled<kTerms - 1>([&](auto round) {
-      for (size_t k = kTerms - 1; k > round; --k) terms[k] += by * terms[k - 1];
-    });
-    return terms;
-  }
-
-  // The kernel at o - u, as a polynomial in u.
-  static Terms kernel_at(double o) {
-    Terms series{1};
-    for (size_t power = 0; power < Power; ++power) {
-      for (size_t k = kTerms; k-- > 0;) {
-        series[k] = (1 - o * o) * series[k] + (k > 0 ? 2 * o * series[k - 1] : 0) -
-                    (k > 1 ? series[k - 2] : 0);
-      }
-    }
-    return series;
   }
 };
 
