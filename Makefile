@@ -7,7 +7,7 @@ BIN := .venv/bin
 CPP := $(shell find cpp -name '*.?pp')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: build test lint format demo bench sweep headline sanitize dist emulate
+.PHONY: build test lint format demo bench sweep columns headline sanitize dist emulate
 
 build: .venv/built
 
@@ -33,6 +33,9 @@ bench: build .venv/bench
 
 sweep: build .venv/bench
 	PYTHONPATH=tests $(BIN)/python bench/sweep.py $(ARGS)
+
+columns: build .venv/bench
+	PYTHONPATH=tests $(BIN)/python bench/real_columns.py
 
 headline: build .venv/bench
 	PYTHONPATH=tests $(BIN)/python bench/headline.py

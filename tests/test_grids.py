@@ -403,3 +403,15 @@ def test_tied_rows_at_nodes_that_rounding_leaves_uneven(kernel, offset):
     assert_within(
         grid, Brute(values[:, None], 1.216, kernel, weights=counts).pdf(nodes_of(grid)), 1e-4
     )
+
+
+@pytest.mark.parametrize("radius", [0.5, 0.8, 1, 2.25, 7.5, 40, 41.7, 300])
+@pytest.mark.parametrize(
+    "kernel", ["triangle", "epanechnikov", "biweight", "triweight", "tricube", "cosine"]
+)
+def test_sweeps_with_ties_at_the_nodes_and_at_the_ends_of_their_reach(kernel, radius):
+    rng, step = np.random.default_rng(0), 1 / 16
+    x = np.r_[rng.integers(-200, 200, 6000) * step / 4, rng.normal(size=2000)]
+    options = {"kernel": kernel, "weights": rng.random(len(x))}
+    grid = KDE(x, radius * step, **options).grid(65, limits=(-2, 2), tol=1e-6)
+    assert_within(grid, Brute(x, radius * step, **options).pdf(nodes_of(grid)), 1e-6)

@@ -106,6 +106,18 @@ def test_cross_validation_finds_the_brute_force_optimum(shape, n, d, weighted):
         assert loss(c) < min(loss(c * 0.9995), loss(c * 1.0005))
 
 
+@pytest.mark.parametrize("d", [2, 3, 20])
+@pytest.mark.parametrize("tightness", [1e-3, 1e-6, 1e-7, 1e-8, 1e-11])
+def test_least_squares_follows_a_cluster_however_tight(d, tightness):
+    x = make("normal", 90, d)
+    x[:30] *= tightness
+    reference = bandwidth.silverman(x)
+    least_squares, _ = brute_criteria(x, np.ones(len(x)), np.linalg.cholesky(reference))
+    c = np.sqrt(bandwidth.lscv(x)[0, 0] / reference[0, 0])
+    assert c < 3 * tightness
+    assert least_squares(c) < min(least_squares(c * 0.999), least_squares(c * 1.001))
+
+
 @pytest.mark.parametrize("selector", PLUG_IN)
 @pytest.mark.parametrize("shape", ["normal", "lognormal", "clustered"])
 @pytest.mark.parametrize("n", [60, 5000])

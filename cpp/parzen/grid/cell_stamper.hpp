@@ -3,7 +3,6 @@
 #include "parzen/data/fetch.hpp"
 #include "parzen/grid/cell_rows.hpp"
 #include "parzen/grid/cell_stencil.hpp"
-#include "parzen/kernels/norms.hpp"
 #include "parzen/simd/chebyshev.hpp"
 #include "parzen/simd/reversed.hpp"
 #include "parzen/simd/unrolled.hpp"
@@ -46,7 +45,11 @@ class CellStamper {
       const bool are_tied = add_moments(taken, sums) && taken > 1;
       if (are_tied) weights_[next_] = sum_of(weights_ + next_, taken);
       with_profile_or_cusp(mixture_.kernel.profile, cusp_, [&](const auto& kernel) {
-        add_exact(kernel, are_tied ? 1 : taken, corner);
+        using K = std::decay_t<decltype(kernel)>;
+        if constexpr (K::kCompact && !std::is_same_v<K, profiles::Box>) {
+          if (stencil_.has_floats()) return add_exact<Floats>(kernel, are_tied ? 1 : taken, corner);
+        }
+        add_exact<Vec>(kernel, are_tied ? 1 : taken, corner);
       });
     }
     for (size_t k = 0; k < terms; k += kLanes) {
@@ -114,29 +117,42 @@ class CellStamper {
     return xsimd::none(differ);
   }
 
-  template <class K>
+  template <class Batch, class K>
   void add_exact(const K& kernel, size_t count, double* corner) const {
-    for (size_t first = 0; first < stencil_.exact.size(); first += kLanes) {
-      Vec nodes[Dim], sum(0.0);
-      for (size_t j = 0; j < Dim; ++j) nodes[j] = load(&stencil_.exact_places[j][first]);
-      size_t i = next_;
+    using T = typename Batch::value_type;
+    const auto& all_nodes = std::get<typename Stencil::template Places<T>>(stencil_.exact_places);
+    T rows[kFetched][Dim + 1];  // a place, and a weight
+    const double per_heaviest = 1 / heaviest_;
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t j = 0; j < Dim; ++j) rows[i][j] = T(places_[j][next_ + i]);
+      rows[i][Dim] = T(weights_[next_ + i] * per_heaviest);
+    }
+    for (size_t first = 0; first < stencil_.exact.size(); first += Batch::size) {
+      Batch nodes[Dim], sum(0);
+      for (size_t j = 0; j < Dim; ++j) nodes[j] = Batch::load_unaligned(&all_nodes[j][first]);
+      const T(*row)[Dim + 1] = rows;
       const auto in_groups = [&](auto size) {
-        for (; i + size <= next_ + count; i += size) {
-          Vec terms[size], part(0.0);
-          for (size_t k = 0; k < size; ++k)
-            terms[k] = squared_norm(2, Dim, [&](size_t j) { return nodes[j] - places_[j][i + k]; });
+        for (; row + size <= rows + count; row += size) {
+          Batch terms[size], part(0);
+          for (size_t k = 0; k < size; ++k) {
+            for (size_t j = 0; j < Dim; ++j) {
+              const Batch offset = nodes[j] - row[k][j];
+              terms[k] = j ? xsimd::fma(offset, offset, terms[k]) : offset * offset;
+            }
+          }
           values_each(kernel, terms);
           for (size_t k = 0; k < size; ++k)
-            part = k ? xsimd::fma(terms[k], Vec(weights_[i + k]), part) : terms[k] * weights_[i];
+            part = k ? xsimd::fma(terms[k], Batch(row[k][Dim]), part) : terms[k] * row[k][Dim];
           sum += part;
         }
       };
       in_groups(Fixed<8>{});
       in_groups(Fixed<4>{});
       in_groups(Fixed<1>{});
-      const auto values = lanes_of(sum);
-      for (size_t k = 0; k < std::min(kLanes, stencil_.exact.size() - first); ++k)
-        corner[stencil_.exact[first + k]] += values[k];
+      T values[Batch::size];
+      sum.store_unaligned(values);
+      for (size_t k = 0; k < std::min(Batch::size, stencil_.exact.size() - first); ++k)
+        corner[stencil_.exact[first + k]] += heaviest_ * values[k];
     }
   }
 

@@ -90,7 +90,9 @@ class CellStamping final : public GridFiller {
         (job_.accuracy - float_rounding()) * likely_peak() / job_.at_any_node(1) - slack;
     // Errors are weighed by all of that, which suits a few crowded cells, or each by the heaviest.
     const double share = 0.8 / (1 + 8 * weight / crowded);
-    return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight},
+    return {{share * allowed / weight, (1 - share) * allowed / heaviest_.weight,
+             cells_together() > CellStencil<Dim>::kExactRoundings,
+             sample.total_weight / heaviest_.weight},
             slack + share * allowed};
   }
 
@@ -106,8 +108,9 @@ class CellStamping final : public GridFiller {
     cell_cost_ = costs::kCellVisit + double(stencil_->exact.size()) / 2 +
                  (stencil_->cost_in_terms + 4 * moments) * costs::kCellTerm +
                  costs::kCellWiden * 2 * double(margin()) / double(cells_together());
-    row_cost_ = costs::kCellPoint * Dim + moments * costs::kCellTerm / kLanes +
-                pair * double(stencil_->exact_places[0].size());
+    row_cost_ =
+        costs::kCellPoint * Dim + moments * costs::kCellTerm / kLanes +
+        pair * double(round_up(stencil_->exact.size(), kLanes)) / (1 + stencil_->has_floats());
   }
 
   double stamp_nodes() const {

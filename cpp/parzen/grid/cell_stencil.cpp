@@ -85,6 +85,8 @@ class Fitter {
     }
   }
 
+  double radius() const { return radius_; }  // of a cell
+
   // Sets what needs no samples: the roughness, and the error of order 0.
   void bound(Fit<Dim>& fit) const {
     const Vec r2 = squared_norm(2, Dim, [&](size_t j) { return fit.places[j]; });
@@ -223,6 +225,7 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
     for (const Piece<Dim>& piece : pieces) trial += piece.choose(price * factor, exact_cost).error;
     if (trial <= allowed.excess) price *= factor;
   }
+  Places<double>& places = std::get<0>(exact_places);
   for (const Piece<Dim>& piece : pieces) {
     const auto choice = piece.choose(price, exact_cost);
     excess += choice.error, cost_in_terms += piece.cost_of(choice.order);
@@ -233,7 +236,7 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
         exact.insert(exact.end(), {offset, opposite - offset});
         for (size_t j = 0; j < Dim; ++j) {
           const double place = piece.halves[h].places[j].get(lane);
-          exact_places[j].insert(exact_places[j].end(), {place, -place});
+          places[j].insert(places[j].end(), {place, -place});
         }
       });
     }
@@ -248,7 +251,16 @@ CellStencil<Dim>::CellStencil(const GridJob& job, const std::optional<Cusp>& cus
     }
   }
   excess *= 2;
-  for (auto& places : exact_places) places.resize(round_up(exact.size(), kLanes));
+  for (auto& axis : places) axis.resize(round_up(exact.size(), Floats::size));
+  // A distance under 1 rounds by (4 + 4 radius) 2^-24, and no slope is over 2.1. Then the profile.
+  const double rounding = std::min(double(exact.size()), allowed.full_cells) *
+                          (8.4 * (1 + fitter.radius()) + 12) * 0x1p-24;
+  if (job.mixture.kernel.compact() && allowed.has_room_for_floats &&
+      rounding < allowed.excess / 4) {
+    excess += rounding;
+    for (size_t j = 0; j < Dim; ++j)
+      std::get<1>(exact_places)[j].assign(places[j].begin(), places[j].end());
+  }
 }
 
 template struct CellStencil<2>;

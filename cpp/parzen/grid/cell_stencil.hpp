@@ -39,13 +39,22 @@ struct CellStencil {
   std::array<Series, kOrders> series;  // by order, from 1
   std::int32_t opposite = 0;           // the sum of two such nodes' offsets
   std::vector<std::int32_t> exact;
-  std::vector<double> exact_places[Dim];  // in kernel units from the cell's centre, padded
+  // In kernel units from the cell's centre, and padded. The floats are empty unless they will do.
+  template <class T>
+  using Places = std::array<std::vector<T>, Dim>;
+  std::tuple<Places<double>, Places<float>> exact_places;
+  // Floats also err by this many times 2^-24 of their sum over a cell's rows.
+  static constexpr size_t kExactRoundings = 48;
+
+  bool has_floats() const { return !std::get<1>(exact_places)[0].empty(); }
   size_t highest_order = 0;
   double excess = 0, cost_in_terms = 0;
 
   // A point of weight 1 may err by `each` at every node, and by `excess` more at all together.
   struct Allowance {
     double each, excess;
+    bool has_room_for_floats;  // of kExactRoundings
+    double full_cells;         // the most that the sample could fill, like the heaviest
   };
   // Spans the lattice's margins. A cusp must hold a cell's diameter past the job's reach. Summing a
   // cell's points at a node costs `exact_cost` terms.

@@ -28,12 +28,12 @@ PARZEN_INLINE void with_profile_or_cusp(Profile profile, const std::optional<Cus
 
 // Replaces each squared distance by the value there. An exponential or a cusp is a long chain of
 // steps, which several vectors best take together.
-template <class K, size_t N>
-PARZEN_INLINE void values_each(const K& kernel, Vec (&r2)[N]) {
+template <class K, class Batch, size_t N>
+PARZEN_INLINE void values_each(const K& kernel, Batch (&r2)[N]) {
   if constexpr (std::is_same_v<K, Cusp>) {
     kernel.value_each(r2);
   } else if constexpr (K::kCompact) {
-    for (Vec& one : r2) one = kernel.value(one);
+    for (Batch& one : r2) one = kernel.value(one);
   } else {
     for (Vec& one : r2) one = -kernel.decay(one);
     exp2_each<0>(r2);

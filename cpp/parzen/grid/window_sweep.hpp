@@ -72,7 +72,9 @@ struct SweepBasis<profiles::Cosine> {
     }
   };
 
-  static Terms kernel_at(double o, double) { return {std::cos(kPi / 2 * o), std::sin(kPi / 2 * o)}; }
+  static Terms kernel_at(double o, double) {
+    return {std::cos(kPi / 2 * o), std::sin(kPi / 2 * o)};
+  }
   static double gain(double) { return 2; }
 };
 
@@ -121,7 +123,8 @@ struct WindowSweep {
   double error_each() const {
     const double in_stretch = std::pow(1 + 1 / radius, kTerms - 1) + 1;
     const double in_block = Basis::gain((K::kEven ? 3 : 1.5) + 5 / radius);
-    return 5 * run.slack / radius + kEpsilon * (addends * in_stretch + (6 * radius + 64) * in_block);
+    return 5 * run.slack / radius +
+           kEpsilon * (addends * in_stretch + (6 * radius + 64) * in_block);
   }
 
  private:
@@ -134,7 +137,8 @@ struct WindowSweep {
     const double middle = double(period) / 2;
     const double ahead = double(first / 3) - double(whole + 1) + 0.5 + middle;  // of a block's node
     Buffer<typename Basis::Shift> shifts;
-    for (size_t step = 0; step <= period; ++step) shifts.push_back({(double(step) - middle) / radius});
+    for (size_t step = 0; step <= period; ++step)
+      shifts.push_back({(double(step) - middle) / radius});
     // For the nodes from period - 1 before the one whose window starts with the block.
     Buffer<Terms> kernels(2 * period - 1), moved(3 * period);
     for (size_t k = 0; k < kernels.size(); ++k)

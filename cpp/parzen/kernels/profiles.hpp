@@ -1,5 +1,5 @@
 // The nine radial profiles k(r), with k(0) = 1. Each gives:
-//   value(r2)            k(r), from r^2
+//   value(r2)            k(r), from r^2; if continuous and compact, in either precision
 //   slope(r2, value)     -k'(r) / r, and 0 at a cusp
 //   tail(u)              the 1-D kernel's mass beyond u >= 0, accurate relative to its own size
 //   log_moment(m, j)     log of the integral of r^(m - 1) k(r)^j over r > 0, for j = 1, 2
@@ -55,17 +55,24 @@ struct Exponential {
 };
 
 // How far u is inside the support.
-PARZEN_INLINE Vec depth(Vec u) { return xsimd::max(1.0 - u, Vec(0.0)); }
+template <class Batch>
+PARZEN_INLINE Batch depth(Batch u) {
+  return xsimd::max(Batch(1) - u, Batch(0));
+}
 
 // (1 - r^A)^B within the unit ball.
 template <int A, int B>
 struct Polynomial {
   static constexpr bool kCompact = true, kEven = A == 2;
   static constexpr int kPower = A, kDegree = A * B;
-  static Vec base(Vec r2) {
+  template <class Batch>
+  static Batch base(Batch r2) {
     return depth(A == 2 ? r2 : A == 1 ? xsimd::sqrt(r2) : r2 * xsimd::sqrt(r2));
   }
-  static Vec value(Vec r2) { return integer_power(base(r2), B); }
+  template <class Batch>
+  static Batch value(Batch r2) {
+    return integer_power(base(r2), B);
+  }
   static Vec slope(Vec r2, Vec) {
     const Vec outer = where(r2 < Vec(1.0), integer_power(base(r2), B - 1) * double(A * B));
     if constexpr (A == 1) return where(r2 > Vec(0.0), outer / xsimd::sqrt(r2));
@@ -133,7 +140,14 @@ struct Cosine {
                            5.6921364280986254e-08, -6.684416831856085e-10, 5.87297574479995e-12});
   }
   static Vec sine(Vec v) { return v * sine_ratio(v * v); }
-  static Vec value(Vec r2) { return sine(depth(xsimd::sqrt(r2))); }
+  // Another interpolant, in 1 - r^2, which spares the root.
+  template <class Batch>
+  static Batch value(Batch r2) {
+    return depth(r2) * polynomial(depth(r2), {0.7853981633974483, 0.19634954084936407,
+                                              0.017429258236358502, 0.0008000973745489444,
+                                              2.2506023772162215e-05, 4.28178758519601e-07,
+                                              5.876687801306853e-09, 6.30616956165683e-11});
+  }
   static Vec slope(Vec r2, Vec) { return where(r2 < Vec(1.0), sine_ratio(r2) * (kPi / 2)); }
   static Vec tail(Vec u) { return integer_power(sine(depth(u) * 0.5), 2); }
   static Vec rate(Vec) { return Vec(kPi / 2); }

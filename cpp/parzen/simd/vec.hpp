@@ -150,15 +150,17 @@ PARZEN_INLINE size_t store_chosen(double* to, Vec value, Mask chosen) {
 }
 
 // c[0] + c[1] x + c[2] x^2 + ...
-template <size_t N>
-PARZEN_INLINE Vec polynomial(Vec x, const double (&c)[N]) {
-  Vec value(c[N - 1]);
-  for (size_t k = N - 1; k-- > 0;) value = xsimd::fma(value, x, Vec(c[k]));
+template <class Batch, size_t N>
+PARZEN_INLINE Batch polynomial(Batch x, const double (&c)[N]) {
+  using T = typename Batch::value_type;
+  Batch value(static_cast<T>(c[N - 1]));
+  for (size_t k = N - 1; k-- > 0;) value = xsimd::fma(value, x, Batch(T(c[k])));
   return value;
 }
 
-PARZEN_INLINE Vec integer_power(Vec x, size_t exponent) {
-  Vec value(1.0);
+template <class Batch>
+PARZEN_INLINE Batch integer_power(Batch x, size_t exponent) {
+  Batch value(1);
   for (; exponent; exponent /= 2, x *= x) {
     if (exponent % 2) value *= x;
   }
