@@ -49,7 +49,8 @@ def mesh(density: Density) -> Floats:
     octaves = np.ceil(np.log2(widths / widths.min()))
     parts = []
     for octave in np.unique(octaves):
-        width, own = widths.min() * 2**octave, y if len(widths) == 1 else y[octaves == octave]
+        width = float(widths.min() * 2**octave)
+        own = y if density.factors is None else y[octaves == octave]
         reach = 1.25 * width
         if axis.boundary == "transform":  # its slope moves a Gaussian's peak by up to h^2 y
             reach = width * min(density.core.reach(1e-300), 3 + width * (2 + abs(y).max()))
@@ -71,7 +72,7 @@ def mesh(density: Density) -> Floats:
 
 
 def turning_points(density: Density, nodes: Floats, with_minima: bool) -> Floats:
-    """The local maxima, and perhaps minima, in order. A bound counts if the density falls from it."""
+    """Local maxima, and perhaps minima, in order. A bound counts if the density falls from it."""
     axis = density.bounds[0]
     unit = float(density.root[0, 0])
     if not 1e-100 < unit < 1e100 and not density.transformed:  # the gradient would overflow

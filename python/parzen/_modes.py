@@ -233,9 +233,8 @@ class _Climb:
 def modes(density: Density) -> Floats:
     """(k, d) local maxima, highest first."""
     if density.d == 1:
-        peaks = _landscape.turning_points(density, _landscape.mesh(density), with_minima=False)[
-            :, None
-        ]
+        nodes = _landscape.mesh(density)
+        peaks = _landscape.turning_points(density, nodes, with_minima=False)[:, None]
     else:
         units = density.bandwidth_units()
         peaks = _Climb(density.rescaled(1 / units)).peaks() * units

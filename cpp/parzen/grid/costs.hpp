@@ -70,8 +70,8 @@ constexpr double kMostSortedCells = 1 << 24, kMostStencilNodes = 1 << 16;
 
 // Sweeping: each point, each term that it adds, and each node.
 constexpr double kSweepPoint = 0.2 * kNarrowness, kSweepTerm = 0.3, kSweepNode = 10;
-// And more where powers are summed: for a point, and for each term of a stretch.
-constexpr double kSweepPowers = 0.4 * kNarrowness, kSweepStretchTerm = 1;
+// And more for a point that has several terms, and for each term of a stretch.
+constexpr double kSweepBasis = 0.4 * kNarrowness, kSweepStretchTerm = 1;
 
 // Sums at each node: per point, per node, and the most that a node's pairs can cost in 1-D and 2-D.
 constexpr double kSumsPoint = 30, kSumsNode = 60, kSumsNodeAtMost[] = {250, 4000}, kSumsCall = 4e4;

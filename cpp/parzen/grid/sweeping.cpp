@@ -97,7 +97,7 @@ class Sweeping final : public GridFiller {
       } else if constexpr (std::is_same_v<K, profiles::Exponential>) {
         return action(ExponentialSweep{run, h_});
       } else if constexpr (K::kCompact) {
-        if (h_ < 0.5 * run.step || h_ > 1e6 * run.step) return kInfinity;
+        if (h_ < 0.5 * run.step || h_ > 1e5 * run.step) return kInfinity;
         const WindowSweep<K> sweep{run, h_, sample.total_weight, double(sample.size())};
         return sweep.error_each() < 4e-3 * job_.accuracy ? action(sweep) : kInfinity;
       }
@@ -143,7 +143,7 @@ class Sweeping final : public GridFiller {
     // try again. The threads must allow for the whole cost.
     const bool has_exponentials = std::is_same_v<Sweep, NearestSweep<profiles::Gaussian>>;
     const double each = cost_each(method) + has_exponentials * 3 * costs::pair(job_.mixture) +
-                        (Sweep::kTerms > 1) * costs::kSweepPowers;
+                        (Sweep::kTerms > 1) * costs::kSweepBasis;
     constexpr size_t kTerms = Sweep::kTerms, kRoom = room_for(kTerms);
     Buffer<double> sums = scatter(sample.size(), 1, method.places() * kRoom, 1, each, add);
     for (size_t place = 1; kRoom > kTerms && place < method.places(); ++place) {
